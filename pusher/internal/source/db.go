@@ -17,29 +17,11 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
-// ErrBadURL is a `source:` that cannot be read. It never quotes the text, which may hold a password.
-var ErrBadURL = errors.New("source: not a postgres:// URL or key=value string that can be used; check it, the files that it names, and the PG* variables")
-
 // DB is the source database.
 type DB struct {
 	pool *pgxpool.Pool
 	// lookout watches for migrations that wait behind a snapshot. It is nil if only one connection is allowed.
 	lookout *pgxpool.Pool
-}
-
-// Parse reads a `source:`.
-func Parse(url string) (*pgxpool.Config, error) {
-	config, err := pgxpool.ParseConfig(url)
-	if err != nil {
-		return nil, ErrBadURL
-	}
-	// A URL of another scheme reads as one key=value, and the server would log its password as a setting's name.
-	for name := range config.ConnConfig.RuntimeParams {
-		if strings.ContainsAny(name, ":/@") {
-			return nil, ErrBadURL
-		}
-	}
-	return config, nil
 }
 
 // Open prepares at most the given number of connections. It does not connect yet.
