@@ -46,9 +46,7 @@ func newID() string { return rand.Text()[:16] }
 // newChunk starts with a request that only counts, which needs nothing from the source.
 func (p *pass) newChunk(base baseline, windows batch.Windows) *chunk {
 	c := &chunk{base: base, windows: windows, readings: make([]reading, len(windows)), insertsOnly: p.entry.InsertsOnly}
-	c.parts = &export.Parts{
-		Bucket: p.Bucket, Ref: batch.Ref{Target: base.Target, Batch: base.Batch}, ManifestID: "audit" + newID(), Throttles: p.throttles,
-	}
+	c.parts = p.newParts(base)
 	c.request = batch.Audit{
 		Version: batch.Version, ID: newID(), Lineage: base.Lineage, Target: base.Target, Batch: base.Batch, Table: base.Table,
 		Before: p.before, Unversioned: c.base.captured(), Totals: p.totals == nil,
@@ -59,9 +57,20 @@ func (p *pass) newChunk(base baseline, windows batch.Windows) *chunk {
 	return c
 }
 
+func (p *pass) newParts(base baseline) *export.Parts {
+	return &export.Parts{
+		Bucket: p.Bucket, Ref: batch.Ref{Target: base.Target, Batch: base.Batch}, ManifestID: "audit" + newID(), Throttles: p.throttles,
+	}
+}
+
 // read takes a snapshot, after the baseline was read, and stores the rows that can be compared.
 func (p *pass) read(ctx context.Context, c *chunk) error {
 	return p.DB.WithSnapshot(ctx, p.entry.Listed, func(ctx context.Context, s *source.Snapshot) error {
+		// An earlier try may have met a lock.
+		if err := c.parts.Discard(ctx); err != nil {
+			return err
+		}
+		c.parts = p.newParts(c.base)
 		was := c.base.Origin
 		all, err := selection.Select(ctx, s, p.entry, was)
 		if err != nil {
@@ -94,6 +103,9 @@ func (p *pass) readSnapshot(ctx context.Context, c *chunk, table *scan.Table) er
 	}
 	totals, err := export.Run(ctx, table, table.Whole(), c.parts)
 	if err != nil {
+		return err
+	}
+	if err := table.CheckUnaltered(ctx); err != nil {
 		return err
 	}
 	if totals.Checksum != c.base.Origin.Content || totals.Rows != c.base.SourceRows {
@@ -138,7 +150,7 @@ func (p *pass) readWindows(ctx context.Context, c *chunk, table *scan.Table) err
 		return err
 	}
 	c.request.Table, c.request.Parts = table.Shape, c.parts.Stored()
-	return nil
+	return table.CheckUnaltered(ctx)
 }
 
 // countEarly counts the rows below --before that the comparison will not see.

@@ -35,7 +35,7 @@ type reading struct {
 
 // Read gives each feed its changes up to a snapshot, and returns the position that all have then reached.
 func (s *Slot) Read(ctx context.Context, snapshot *source.Snapshot, feeds []*Feed) (batch.Position, error) {
-	r := reading{seen: batch.Position{Next: snapshot.Next, Started: snapshot.Started}, feeds: map[uint32][]*Feed{}}
+	r := reading{seen: batch.Position{Next: snapshot.Next, Started: snapshot.Started()}, feeds: map[uint32][]*Feed{}}
 	for _, f := range feeds {
 		r.feeds[f.table.Relation.OID] = append(r.feeds[f.table.Relation.OID], f)
 	}

@@ -73,7 +73,13 @@ func (t *tableCheck) run(ctx context.Context) {
 		t.refuse(e.Err)
 	}
 	if (e.Listed != nil || e.Query != "") && len(obstacles) == 0 {
-		if err := t.db.WithSnapshot(ctx, e.Listed, t.inspect); err != nil {
+		earlier := t.findings
+		err := t.db.WithSnapshot(ctx, e.Listed, func(ctx context.Context, s *source.Snapshot) error {
+			// A try that meets a lock is followed by another.
+			t.findings, t.leftAside = earlier, nil
+			return t.inspect(ctx, s)
+		})
+		if err != nil {
 			t.refuse(err)
 		}
 	}

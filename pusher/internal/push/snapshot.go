@@ -46,5 +46,5 @@ func (j *job) takeSnapshot(ctx context.Context, table *scan.Table, t *taken) err
 	window.Rows, window.Sent = totals.Rows, batch.SentWhole
 	t.windows = batch.Windows{window}
 	m.Windows, m.SourceRows, m.Unfit, m.Origin.Content = t.windows, totals.Rows, totals.Unfit, totals.Checksum
-	return table.Snapshot.CheckUnrewritten(ctx)
+	return nil
 }

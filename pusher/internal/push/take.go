@@ -90,6 +90,10 @@ func (j *job) draftOf(table *scan.Table) taken {
 func (j *job) take(ctx context.Context) (taken, error) {
 	var t taken
 	err := j.DB.WithSnapshot(ctx, j.entry.Listed, func(ctx context.Context, s *source.Snapshot) error {
+		if t.parts != nil {
+			// An earlier try has met a lock.
+			j.discard(ctx, t)
+		}
 		table, err := j.selectIn(ctx, s)
 		if err != nil {
 			return err
@@ -183,6 +187,9 @@ func (j *job) newsIn(m batch.Manifest) bool {
 
 // seal completes a manifest whose parts are stored, while its snapshot is still open.
 func (j *job) seal(ctx context.Context, table *scan.Table, t taken) error {
+	if err := table.CheckUnaltered(ctx); err != nil {
+		return err
+	}
 	m := t.manifest
 	if m == nil || j.DryRun {
 		return nil

@@ -65,7 +65,7 @@ func Select(ctx context.Context, s *source.Snapshot, e Entry, previous batch.Ori
 	}
 	sel.Origin = batch.Origin{
 		Name: e.Name, Mode: string(e.Mode), System: s.System, Database: s.Database, Timeline: s.Timeline, LSN: s.LSN, Next: s.Next,
-		Started: s.Started, Relation: sel.Relation.OID, HasUnfit: previous.HasUnfit,
+		Started: s.Started(), Relation: sel.Relation.OID, HasUnfit: previous.HasUnfit,
 	}
 	candidates := identify(sel.Relation, sel.Origin, previous)
 	for _, c := range e.Computed {

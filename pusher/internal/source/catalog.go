@@ -32,6 +32,7 @@ type Listed struct {
 	Inner    bool
 	Readable bool
 	Columns  []string
+	LockDemand
 }
 
 // SQL returns the relation's quoted name.
@@ -42,12 +43,20 @@ func (l Listed) String() string { return l.Schema + "." + l.Name }
 
 // List returns every relation outside the system's schemas, in order.
 func (db *DB) List(ctx context.Context) ([]Listed, error) {
-	const list = `SELECT n.nspname::text, c.relname::text, c.relkind::text,
+	const list = `WITH RECURSIVE tree(top, oid) AS (
+  SELECT oid, oid FROM pg_class WHERE relkind IN ('r', 'p', 'v', 'm', 'f')
+  UNION SELECT tree.top, i.inhrelid FROM pg_inherits AS i JOIN tree ON i.inhparent = tree.oid),
+demands AS (
+  SELECT top, count(DISTINCT tree.oid) AS tables, count(DISTINCT tree.oid) + count(i.indrelid) AS locks
+  FROM tree LEFT JOIN pg_index AS i ON i.indrelid = tree.oid GROUP BY top)
+SELECT n.nspname::text, c.relname::text, c.relkind::text,
   c.relispartition OR EXISTS (SELECT FROM pg_depend AS d WHERE d.classid = 'pg_class'::regclass AND d.objid = c.oid AND d.deptype = 'e'),
   has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT'),
-  ARRAY(SELECT a.attname::text FROM pg_attribute AS a WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum)
-FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = c.relnamespace
-WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^pg_' AND n.nspname != 'information_schema'
+  ARRAY(SELECT a.attname::text FROM pg_attribute AS a WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum),
+  d.tables, d.locks,
+  current_setting('max_locks_per_transaction')::int8 * (current_setting('max_connections')::int + current_setting('max_prepared_transactions')::int)
+FROM demands AS d JOIN pg_class AS c ON c.oid = d.top JOIN pg_namespace AS n ON n.oid = c.relnamespace
+WHERE n.nspname !~ '^pg_' AND n.nspname != 'information_schema'
 ORDER BY n.nspname, c.relname`
 	var listed []Listed
 	err := db.WithSnapshot(ctx, nil, func(ctx context.Context, s *Snapshot) error {
@@ -55,6 +64,7 @@ ORDER BY n.nspname, c.relname`
 		listed, err = Collect[Listed](ctx, s.Reader, list)
 		return err
 	})
+	db.noteHeavy(listed)
 	return listed, err
 }
 
@@ -141,7 +151,7 @@ ORDER BY indisprimary DESC, indnkeyatts, indexrelid`
 func (r *Reader) DescribeQuery(ctx context.Context, query string) ([]Column, error) {
 	described, err := r.conn.Conn().PgConn().Prepare(ctx, "", query, nil)
 	if err != nil {
-		return nil, err
+		return nil, parseError{err}
 	}
 	columns := make([]Column, len(described.Fields))
 	for i, f := range described.Fields {

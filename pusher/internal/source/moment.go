@@ -2,6 +2,9 @@ package source
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"strings"
 	"time"
 
 	"waybill.invalid/shared/batch"
@@ -15,23 +18,34 @@ type Moment struct {
 	Database uint32
 	Timeline int64
 	Standby  bool
-	// Behind is set on a standby that is not keeping up, to the time of the last commit that it has replayed.
+	// Behind is set on a standby that is not known to keep up, to the time of the last commit that it has replayed.
 	Behind *time.Time
 	// LSN is at or past every commit that the snapshot sees.
 	LSN uint64
 	// Transactions below Horizon had ended; those from Next on had not.
 	Horizon, Next uint64
-	// Started tells one run of a primary from any other. It is 0 on a standby.
-	Started int64
-	// resumed is at or past where a primary's WAL ended when it started.
-	resumed uint64
+	// Booted tells one run of a server from any other.
+	Booted int64
+	// resumed is at or past where a primary's WAL ended when it started. It is nil if the server does not say.
+	resumed *uint64
 }
 
-// Rewound reports whether the server has lost history that an earlier snapshot
+// Started is Booted on a primary, and 0 on a standby.
+func (m Moment) Started() int64 {
+	if m.Standby {
+		return 0
+	}
+	return m.Booted
+}
+
+// Made reports whether a batch was read from this database.
+func (m Moment) Made(was batch.Origin) bool { return m.System == was.System && m.Database == was.Database }
+
+// Rewound reports whether the server is seen to have lost history that an earlier snapshot
 // saw, as when its files are restored. The timeline then stays, and versions repeat.
 func (m Moment) Rewound(was batch.Origin) bool {
-	restarted := m.Started != 0 && was.Started != 0 && m.Started != was.Started
-	return m.Next < was.Next || (restarted && m.resumed < was.LSN)
+	restarted := !m.Standby && was.Started != 0 && m.Booted != was.Started
+	return m.Next < was.Next || (restarted && m.resumed != nil && *m.resumed < was.LSN)
 }
 
 // Now returns the present moment.
@@ -53,22 +67,47 @@ func LiftTransactionTimeout(local string) string {
 // A server starts either from a shutdown checkpoint or from the end of what it replays.
 var momentSQL = `SELECT (SELECT system_identifier::text FROM pg_control_system()),
   (SELECT oid FROM pg_database WHERE datname = current_database()),
-  CASE WHEN pg_is_in_recovery()
-    THEN greatest(c.timeline_id, (SELECT min_recovery_end_timeline FROM pg_control_recovery()))
-    ELSE ('x' || left(pg_walfile_name(pg_current_wal_insert_lsn()), 8))::bit(32)::int END,
+  CASE WHEN pg_is_in_recovery() THEN ` + standbyTimeline.sql + ` ELSE ` + primaryTimeline.sql + ` END,
   pg_is_in_recovery(),
-  CASE WHEN pg_is_in_recovery() AND NOT (EXISTS (SELECT FROM pg_stat_wal_receiver) AND pg_last_wal_receive_lsn() <= pg_last_wal_replay_lsn())
-    THEN coalesce(pg_last_xact_replay_timestamp(), 'epoch') END,
-  (CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_insert_lsn() END - '0/0')::int8,
-  CASE WHEN pg_is_in_recovery() THEN 0 ELSE (extract(epoch FROM pg_postmaster_start_time()) * 1000000)::int8 END,
-  (coalesce(pg_last_wal_replay_lsn(), c.checkpoint_lsn) - '0/0')::int8,
+  CASE WHEN pg_is_in_recovery() AND ` + keepsUp.sql + ` IS NOT TRUE THEN coalesce(` + lastReplayed.sql + `, 'epoch') END,
+  (CASE WHEN pg_is_in_recovery() THEN ` + standbyLSN.sql + ` ELSE ` + primaryLSN.sql + ` END - '0/0')::int8,
+  (extract(epoch FROM pg_postmaster_start_time()) * 1000000)::int8,
+  (` + resumedLSN.sql + ` - '0/0')::int8,
   pg_snapshot_xmin(s)::text::int8, pg_snapshot_xmax(s)::text::int8, pg_backend_pid(), clock_timestamp(), ` + referenceSQL + `,
   ` + LiftTransactionTimeout("true") + `
-FROM pg_current_snapshot() AS s, pg_control_checkpoint() AS c`
+FROM pg_current_snapshot() AS s`
 
 // place takes the snapshot, as the transaction's first query, and reads its moment.
 func (s *Snapshot) place(ctx context.Context) error {
-	var timeoutsLifted int
-	return s.conn.QueryRow(ctx, momentSQL).Scan(&s.System, &s.Database, &s.Timeline, &s.Standby, &s.Behind, &s.LSN,
-		&s.Started, &s.resumed, &s.Horizon, &s.Next, &s.pid, &s.serverTime, &s.reference, &timeoutsLifted)
+	var (
+		timeline       *int64
+		lsn            *uint64
+		timeoutsLifted int
+	)
+	missing := s.db.withheld.Load()
+	err := s.conn.QueryRow(ctx, missing.leaveOut(momentSQL)).Scan(&s.System, &s.Database, &timeline, &s.Standby, &s.Behind, &lsn,
+		&s.Booted, &s.resumed, &s.Horizon, &s.Next, &s.pid, &s.serverTime, &s.reference, &timeoutsLifted)
+	if err != nil {
+		return fmt.Errorf("take a snapshot: %w", err)
+	}
+	if timeline == nil || lsn == nil {
+		needed := []optional{primaryTimeline, primaryLSN}
+		if s.Standby {
+			needed = []optional{standbyTimeline, standbyLSN}
+		}
+		return errors.Join(errors.New("the server does not say where its WAL stands"), missing.why(needed...))
+	}
+	s.Timeline = *timeline
+	s.LSN = *lsn
+	return nil
+}
+
+// checkVersion reads a version as the server reports it, such as "15.4 (Debian 15.4-1)" or "18beta1".
+func checkVersion(version string) error {
+	const oldest = 14
+	var major int
+	if _, err := fmt.Sscanf(version, "%d", &major); err == nil && major < oldest {
+		return fmt.Errorf("this is PostgreSQL %s, and %d or later is needed", strings.Fields(version)[0], oldest)
+	}
+	return nil
 }

@@ -1,15 +1,14 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"net"
-	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
-	"golang.org/x/sync/errgroup"
 )
 
 // referenceSQL finds the transaction ID from which age() counts. It is fixed for a transaction.
@@ -65,61 +64,17 @@ func lostConnection(err error) bool {
 	return errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) || errors.As(err, &broken)
 }
 
-// Each runs tasks 0 to n-1 on up to the given number of readers that share the
-// snapshot. A task is told its reader's number, below readers.
-//
-// The snapshot's own connection can do all the work, so it never waits for
-// another: those join in if the pool and the server have them to spare.
-func (s *Snapshot) Each(ctx context.Context, readers, n int, task func(ctx context.Context, r *Reader, reader, i int) error) error {
-	readers = min(readers, n)
-	if readers > 1 {
-		if err := s.export(ctx); err != nil {
-			return err
-		}
+const endAttempt = "ROLLBACK TO attempt; RELEASE attempt"
+
+// attempt runs read within a savepoint, and then lets go of the locks that it has taken.
+func (r *Reader) attempt(ctx context.Context, settings string, read func() error) error {
+	if _, err := r.conn.Exec(ctx, "SAVEPOINT attempt; "+settings); err != nil {
+		return err
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	joining, tooLate := context.WithCancel(ctx)
-	defer tooLate()
-	var next atomic.Int64
-	work := func(r *Reader, reader int) error {
-		defer tooLate()
-		for i := int(next.Add(1) - 1); i < n; i = int(next.Add(1) - 1) {
-			if err := task(ctx, r, reader, i); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	for reader := 1; reader < readers; reader++ {
-		group.Go(func() error {
-			r, leave := s.join(joining)
-			if r == nil {
-				return nil
-			}
-			defer leave()
-			return work(r, reader)
-		})
-	}
-	group.Go(func() error { return work(s.Reader, 0) })
-	return group.Wait()
+	err := read()
+	_, endErr := r.conn.Exec(ctx, endAttempt)
+	return cmp.Or(err, endErr)
 }
 
-// join returns another reader on the snapshot, or nil if none can be had.
-func (s *Snapshot) join(ctx context.Context) (*Reader, func()) {
-	conn, err := s.db.pool.Acquire(ctx)
-	if err != nil {
-		return nil, nil
-	}
-	r, leave := &Reader{conn: conn}, func() { release(ctx, conn) }
-	if _, err = conn.Exec(ctx, begin+s.lock+"SET TRANSACTION SNAPSHOT "+Literal(s.exported)); err == nil {
-		err = conn.QueryRow(ctx, "SELECT "+referenceSQL).Scan(&r.reference)
-	}
-	if err != nil {
-		leave()
-		return nil, nil
-	}
-	return r, leave
-}
-
-// Readers returns how many connections could read the snapshot at once.
-func (s *Snapshot) Readers() int { return s.db.Readers() }
+// Briefly runs read, and then lets go of the locks that it has taken.
+func (r *Reader) Briefly(ctx context.Context, read func() error) error { return r.attempt(ctx, "", read) }

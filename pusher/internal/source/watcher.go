@@ -1,0 +1,75 @@
+package source
+
+import (
+	"context"
+	"fmt"
+	"time"
+)
+
+var errGaveWay = fmt.Errorf("%w: it gave way to a session that was waiting to alter the table", ErrInterrupted)
+
+// A reader's locks are all ACCESS SHARE, for which only ACCESS EXCLUSIVE waits.
+const blockingSQL = `WITH locks AS MATERIALIZED (
+  SELECT pid, database, relation, mode, granted FROM pg_catalog.pg_locks WHERE locktype = 'relation')
+SELECT EXISTS (SELECT FROM locks AS waiting JOIN locks AS held USING (database, relation)
+  WHERE NOT waiting.granted AND waiting.mode = 'AccessExclusiveLock' AND held.granted AND held.pid = ANY ($1::int[]))`
+
+// watch ends the snapshot when another session waits for one of its locks, since the application would queue behind that one.
+// It also ends a snapshot that it cannot watch.
+func (s *Snapshot) watch(ctx context.Context, end context.CancelCauseFunc) {
+	if s.db.watcher == nil {
+		return
+	}
+	const mostFailures = 3
+	failures := 0
+	for tick := time.Tick(400 * time.Millisecond); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+		var blocking bool
+		err := s.db.watcher.QueryRow(ctx, blockingSQL, s.readerPIDs()).Scan(&blocking)
+		switch {
+		case err == nil && blocking:
+			end(errGaveWay)
+		case err == nil:
+			failures = 0
+		case failures < mostFailures:
+			failures++
+		default:
+			end(fmt.Errorf("the read was ended, as it could not look for sessions that wait behind it (%w): "+
+				"allow the role as many connections as `connections` says", Explain(err)))
+		}
+	}
+}
+
+// connectWatcher gives the watcher its connection before a further reader takes the role's last.
+func (db *DB) connectWatcher(ctx context.Context) error {
+	if db.watcher == nil || db.watcher.Stat().TotalConns() > 0 {
+		return nil
+	}
+	return db.watcher.Ping(ctx)
+}
+
+func (s *Snapshot) readerPIDs() []int32 {
+	s.pidsMu.Lock()
+	defer s.pidsMu.Unlock()
+	pids := []int32{s.pid}
+	for pid := range s.joined {
+		pids = append(pids, pid)
+	}
+	return pids
+}
+
+// noteJoined has a further reader watched, until the returned function is called.
+func (s *Snapshot) noteJoined(pid int32) func() {
+	s.pidsMu.Lock()
+	defer s.pidsMu.Unlock()
+	s.joined[pid] = true
+	return func() {
+		s.pidsMu.Lock()
+		defer s.pidsMu.Unlock()
+		delete(s.joined, pid)
+	}
+}
