@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -136,6 +138,27 @@ const auditPayments = `CREATE TABLE payments (id int PRIMARY KEY, created_at tim
 INSERT INTO payments SELECT i, '2026-01-01Z'::timestamptz + i * interval '1 day', 'secret' FROM generate_series(1, 60) AS i;
 INSERT INTO payments VALUES (0, NULL, 'secret')`
 
+// manualsPurge returns the SQL of the purge script in the manual.
+func manualsPurge(t *testing.T, cutoff string, horizon uint64) string {
+	t.Helper()
+	page, err := os.ReadFile("../../docs/audit.md")
+	mustSucceed(t, err)
+	sql := regexp.MustCompile(`(?s)<<'SQL'\n(.*?)\nSQL\n`).FindSubmatch(page)[1]
+	return strings.NewReplacer(":'cutoff'", "'"+cutoff+"'", ":'horizon'", "'"+strconv.FormatUint(horizon, 10)+"'").Replace(string(sql))
+}
+
+func TestPurgeTakesTheFrozenRowsOfAnOldServer(t *testing.T) {
+	r := setUp(t, auditPayments, "tables: {public.payments: {cursor: created_at}}", rig.OwnPostgres())
+	mustSucceed(t, r.Postgres.Age(t.Context(), 3<<30))
+	r.Session = r.Connect()
+	const cutoff = "2026-02-01T00:00:00Z"
+	r.Push()
+	horizon := runAudit(t, r, 0, "--before", cutoff)["payments"].Horizon
+	r.Exec("UPDATE payments SET note = 'later' WHERE id = 4")
+	r.Exec(manualsPurge(t, cutoff, horizon))
+	wantRows(t, "rows left", r.Select("SELECT id FROM payments WHERE created_at < '"+cutoff+"'").Lines(), []string{"4"})
+}
+
 func TestPurgeAfterAuditLosesNoRow(t *testing.T) {
 	r := setUp(t, auditPayments, "tables: {public.payments: {cursor: created_at}}", rig.OwnPostgres())
 	const cutoff = "2026-02-01T00:00:00Z"
@@ -159,7 +182,7 @@ func TestPurgeAfterAuditLosesNoRow(t *testing.T) {
 	horizon := runAudit(t, r, 0, "--before", cutoff, "--repair")["payments"].Horizon
 	late.Exec("COMMIT; UPDATE payments SET note = 'later' WHERE id = 4")
 	all := r.Select("SELECT id, note FROM payments").Lines()
-	r.Exec("DELETE FROM payments WHERE created_at < '" + cutoff + "' AND age(xmin) > age('" + strconv.FormatUint(horizon, 10) + "'::xid8::xid)")
+	r.Exec(manualsPurge(t, cutoff, horizon))
 	wantRows(t, "rows left", r.Select("SELECT id FROM payments WHERE created_at < '"+cutoff+"'").Lines(), []string{"4", "101"})
 	r.Push()
 	wantRows(t, "BigQuery", r.Query("SELECT id, note FROM payments").Lines(), all)

@@ -55,6 +55,65 @@ func TestRestoredFilesRepeatAVersion(t *testing.T) {
 	}
 }
 
+// A checkpoint wipes out the server's own signs of a restore, which leaves only the values.
+func TestRestoreIsToldByTheValues(t *testing.T) {
+	t.Parallel()
+	const same = "UPDATE t SET v = 'the same' WHERE id = 3"
+	for name, c := range map[string]struct{ before, after []string }{
+		"the last batch":    {before: []string{"UPDATE t SET v = 'undone'"}, after: []string{"UPDATE t SET v = 'redone'"}},
+		"an earlier batch":  {before: []string{"UPDATE t SET v = 'undone' WHERE id = 1", same}, after: []string{"UPDATE t SET v = 'redone' WHERE id = 1", same}},
+		"with writes since": {before: []string{"UPDATE t SET v = 'undone'"}, after: []string{"UPDATE t SET v = 'redone'", same}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := loadedPlain(t, rig.OwnPostgres("autovacuum=off"))
+			restart := func() {
+				mustSucceed(t, r.Postgres.Restart(t.Context()))
+				r.Session = r.Connect()
+			}
+			mustSucceed(t, r.Postgres.Stop(), r.Postgres.SaveFiles(t.Context()))
+			restart()
+			for _, sql := range c.before {
+				r.Exec(sql)
+				r.Push()
+			}
+			mustSucceed(t, r.Postgres.Stop(), r.Postgres.RestoreFiles())
+			restart()
+			for _, sql := range c.after {
+				r.Exec(sql)
+			}
+			for range 20 {
+				r.Exec("SELECT pg_logical_emit_message(true, 'other work', repeat('x', 10000))")
+			}
+			r.Exec("CHECKPOINT")
+			r.Push()
+			wantFaultless(t, r, "id, v")
+
+			shipped := batches(r, "t")
+			restart()
+			r.Push()
+			if got := batches(r, "t"); got != shipped {
+				t.Errorf("a restart after the restore shipped %d batches", got-shipped)
+			}
+		})
+	}
+}
+
+func TestRestartAmongWritesShipsOnlyThose(t *testing.T) {
+	r := loadedPlain(t, rig.OwnPostgres("autovacuum=off", "max_prepared_transactions=1"))
+	r.Connect().Exec("BEGIN; INSERT INTO t VALUES (100, 'late'); PREPARE TRANSACTION 'late'")
+	r.Exec("UPDATE t SET v = 'shipped' WHERE id < 3")
+	r.Push()
+	r.Exec("COMMIT PREPARED 'late'")
+	r.Exec("UPDATE t SET v = 'not shipped' WHERE id = 1")
+	mustSucceed(t, r.Postgres.Restart(t.Context()))
+	r.Session = r.Connect()
+	r.Push()
+	wantFaultless(t, r, "id, v")
+	if m := manifest(t, r, "t", batches(r, "t")); m.ShippedRows > 3 {
+		t.Errorf("%d records, want at most the 3 written since the late transaction began", m.ShippedRows)
+	}
+}
+
 func TestCopyThatWasStartedEarlierTakesOver(t *testing.T) {
 	r := loadedPlain(t, rig.OwnPostgres("autovacuum=off"))
 	clone, err := r.Postgres.Copy(t.Context())

@@ -2,7 +2,7 @@ SURROUNDINGS := $(CURDIR)/.cache/surroundings
 OLDEST_POSTGRES := postgresql=14
 NEWEST_POSTGRES := postgresql=18 postgis
 # What a server's version could change: values, catalogs, snapshots and replication.
-ON_EACH_VERSION := ^Test(Model|EveryKindOfValue|UnfitValues|TypeOverrides|RandomTables|ColumnChanges|CommitBehind|LaggingStandby|ReadCancelled|CDCWalkThrough)
+ON_EACH_VERSION := ^Test(Model|EveryKindOfValue|UnfitValues|TypeOverrides|RandomTables|ColumnChanges|CommitBehind|LaggingStandby|ReadCancelled|CDCWalkThrough|UnwrittenChanges|Truncat|Swapped|ManyPartitions)
 SURROUNDED = WAYBILL_BIN='$(CURDIR)/bin' go test -count=1 -timeout 30m -tags surroundings $(TESTFLAGS) ./pusher/e2e
 
 .PHONY: test-surroundings

@@ -26,6 +26,8 @@ type Heartbeat struct {
 	Through time.Time `json:"through,omitzero"`
 	// Verified is the last such time at which no batch was waiting.
 	Verified time.Time `json:"verified,omitzero"`
+	// Booted is when the server had started on which the witnesses last held, in Unix microseconds.
+	Booted int64 `json:"booted,omitempty"`
 	// Owed counts the windows still to ship.
 	Owed int `json:"owed,omitempty"`
 

@@ -64,7 +64,11 @@ type Manifest struct {
 	// Recovered says that every row of the replaced batches was still in the source.
 	Recovered bool `json:"recovered,omitempty"`
 
-	Origin Origin `json:"origin"`
+	// Refills says that some records are record.Refill.
+	Refills bool `json:"refills,omitempty"`
+
+	Origin  Origin   `json:"origin"`
+	Witness *Witness `json:"witness,omitempty"`
 }
 
 // Part is one gzip CSV file of a batch.
@@ -120,6 +124,10 @@ type Origin struct {
 	Started int64 `json:"started,omitempty"`
 
 	Relation uint32 `json:"relation,omitempty"`
+	// Files is a digest of the files that held the rows, under `mode: incremental`.
+	Files string `json:"files,omitempty"`
+	// Truncated holds the table or partitions that the windows marked Truncated have yet to be read for.
+	Truncated []uint32 `json:"truncated,omitempty"`
 	// Definition is a digest of what decides which rows there are.
 	Definition string `json:"definition"`
 	// Layout is a digest of what decides a row's key and its window.

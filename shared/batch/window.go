@@ -2,6 +2,9 @@ package batch
 
 import "time"
 
+// OldestHorizon is how many transactions back a horizon can still be compared with 32-bit IDs.
+const OldestHorizon = 1_000_000_000
+
 // Stamp sums up a window's rows, as PostgreSQL computed them. Stamps add up.
 type Stamp struct {
 	Rows     int64 `json:"rows"`
@@ -59,6 +62,8 @@ type Window struct {
 	Lost bool `json:"lost,omitempty"`
 	// Exposed says that rows may have moved out since the stamp was taken.
 	Exposed bool `json:"exposed,omitempty"`
+	// Truncated says that Origin.Truncated were emptied after the stamp was taken.
+	Truncated bool `json:"truncated,omitempty"`
 
 	// Horizon and Next are the xmin and xmax of the stamp's snapshot.
 	Horizon uint64 `json:"horizon,omitempty"`

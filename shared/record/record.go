@@ -34,6 +34,8 @@ const (
 	Put Op = 'p'
 	// Add is a row that the table's windows have not held before.
 	Add Op = 'a'
+	// Refill is a row that came after a truncation, so the row that had its key has left.
+	Refill Op = 'r'
 	// Keep says that a key is still in the source; only the key's fields are
 	// set. A number after it counts the consecutive integer keys that follow.
 	Keep Op = 'k'

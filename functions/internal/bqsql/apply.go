@@ -34,6 +34,8 @@ type Apply struct {
 	OnlyAdds bool
 	// MayReturn says that a staged row could equal a marked one.
 	MayReturn bool
+	// Refills says that some records are record.Refill.
+	Refills bool
 
 	// Spread says that the rows lie in more partitions than one statement may change.
 	Spread bool

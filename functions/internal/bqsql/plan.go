@@ -49,6 +49,15 @@ func (a Apply) keptKeys() string {
 		identity, perBatch, run, op(record.Keep))
 }
 
+// truncatedKeys deletes the key of each refilled row, just before its batch.
+func (a Apply) truncatedKeys() string {
+	if !a.Refills {
+		return ""
+	}
+	return fmt.Sprintf("\n  UNION ALL\n  SELECT s.identity, s.batch * %d - 1, %s, CAST(NULL AS INT64), CAST(NULL AS INT64) FROM staged AS s WHERE s.op = %s",
+		perBatch, op(record.Delete), op(record.Refill))
+}
+
 // outcomes replays the records, in order, over the stored rows, so that many
 // batches merged at once end as they would one by one.
 //
@@ -97,7 +106,7 @@ outcomes AS (
     MAX(IF(p.born > 0 AND (p.gone OR p.successor IS NULL), p.id, NULL)) AS source
   FROM spells AS p GROUP BY p.identity, p.spell)`,
 		a.listings()+a.passedListing(), stored.id, a.identity(stored), a.storedSlot(), a.from(), live, a.within(a.reach()),
-		perBatch, op(record.Delete), op(record.Keep), a.keptKeys())
+		perBatch, op(record.Delete), op(record.Keep), a.keptKeys()+a.truncatedKeys())
 }
 
 // plan decides, for each row that changes, which staged row it takes and whether it is gone.

@@ -97,6 +97,7 @@ func (t *table) describe(group queue, staging bqsql.Table, rebase bool) bqsql.Ap
 	a.OnlyAdds = !a.MayReturn && !slices.ContainsFunc(group, func(e entry) bool { return !e.onlyAdds() })
 	for _, e := range group {
 		a.Reach = append(a.Reach, e.Reach...)
+		a.Refills = a.Refills || e.Refills
 		for _, span := range batch.Union(e.Windows.Where(func(w batch.Window) bool { return w.Sent.Lists() }).Spans()) {
 			a.Listings = append(a.Listings, bqsql.Listing{Span: span, Batch: e.Batch})
 		}
@@ -109,7 +110,7 @@ func (t *table) describe(group queue, staging bqsql.Table, rebase bool) bqsql.Ap
 		}
 	}
 	// Within one step, a row can go and then return.
-	a.MayReturn = a.MayReturn || (first.Deletes == batch.Mark && (len(group) > 1 || first.Changes != nil) && !a.OnlyAdds)
+	a.MayReturn = a.MayReturn || (first.Deletes == batch.Mark && (len(group) > 1 || first.Changes != nil || a.Refills) && !a.OnlyAdds)
 
 	for i, placed := range t.progress.Layouts[t.target].Columns {
 		source := slices.IndexFunc(first.Table.Columns, placed.Is)

@@ -151,7 +151,7 @@ func (q queue) proof() batch.Windows {
 }
 
 func (e entry) onlyAdds() bool {
-	if len(e.Reach) > 0 || e.Mend {
+	if len(e.Reach) > 0 || e.Mend || e.Refills {
 		return false
 	}
 	if e.Changes != nil {

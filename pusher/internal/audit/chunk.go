@@ -65,14 +65,14 @@ func (p *pass) newParts(base baseline) *export.Parts {
 
 // read takes a snapshot, after the baseline was read, and stores the rows that can be compared.
 func (p *pass) read(ctx context.Context, c *chunk) error {
-	return p.DB.WithSnapshot(ctx, p.entry.Listed, func(ctx context.Context, s *source.Snapshot) error {
+	return p.DB.WithSnapshot(ctx, p.entry.ToLock(), func(ctx context.Context, s *source.Snapshot) error {
 		// An earlier try may have met a lock.
 		if err := c.parts.Discard(ctx); err != nil {
 			return err
 		}
 		c.parts = p.newParts(c.base)
 		was := c.base.Origin
-		all, err := selection.Select(ctx, s, p.entry, was)
+		all, err := selection.Select(ctx, s, p.entry, &c.base.Manifest)
 		if err != nil {
 			return err
 		}
@@ -128,6 +128,12 @@ func (p *pass) readWindows(ctx context.Context, c *chunk, table *scan.Table) err
 	var sent batch.Windows
 	for i, w := range c.windows {
 		now := stamps[w.Span]
+		if w.Owed == "" && now.Stamp != w.Stamp && !table.SteadyValues() {
+			// Any of its rows may have changed under its old version.
+			w.Owed = batch.OwedValues
+			c.windows[i] = w
+			c.unjudged = "a change to values that depend on other tables may not be pushed yet, so some rows were only counted"
+		}
 		r := reading{sent: !p.Quick && w.Owed == "", changed: w.Owed != "" || (now.Stamp != w.Stamp && !c.base.captured()), rows: now.Rows}
 		switch c.readings[i] = r; {
 		case !r.sent:

@@ -11,7 +11,6 @@ import (
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source"
-	"waybill.invalid/shared/batch"
 )
 
 // Setup is what remains to be done before the `cdc` tables can be followed.
@@ -150,7 +149,7 @@ func (s *Setup) addTable(ctx context.Context, snapshot *source.Snapshot, names N
 	}
 	var sel *selection.Selection
 	if err := snapshot.Try(ctx, func() (err error) {
-		sel, err = selection.Select(ctx, snapshot, e, batch.Origin{})
+		sel, err = selection.Select(ctx, snapshot, e, nil)
 		return err
 	}); err != nil {
 		if facts.Publication != "" {

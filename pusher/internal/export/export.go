@@ -13,6 +13,7 @@ import (
 	"waybill.invalid/pusher/internal/encode"
 	"waybill.invalid/pusher/internal/scan"
 	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/witness"
 	"waybill.invalid/shared/record"
 )
 
@@ -39,7 +40,7 @@ func Run(ctx context.Context, table *scan.Table, pieces []scan.Piece, parts *Par
 		writers[i] = parts.NewWriter(ctx, table.Encoder())
 		defer writers[i].Abandon()
 	}
-	err := table.Snapshot.Each(ctx, len(writers), len(pieces), func(ctx context.Context, r *source.Reader, reader, i int) error {
+	err := table.Each(ctx, len(pieces), func(ctx context.Context, r *source.Reader, reader, i int) error {
 		return copyPiece(ctx, table, r, pieces[i], writers[reader])
 	})
 	if err == nil {
@@ -69,21 +70,27 @@ func copyPiece(ctx context.Context, table *scan.Table, r *source.Reader, piece s
 	if err := r.MakeRoom(ctx, len(table.Fields)); err != nil {
 		return err
 	}
+	witnessed := w.parts.Witness.Share()
+	defer witnessed.Close()
 	if piece.Stamps != nil {
-		return copyAndStamp(ctx, table, r, piece, w)
+		return copyAndStamp(ctx, table, r, piece, w, witnessed)
 	}
 	n, err := r.Copy(ctx, piece.SQL(r), encode.NewCopyWriter(1+len(table.Fields), func(fields [][]byte) error {
-		return w.Write(encode.Head{Op: piece.Op, Version: int64(uint32(encode.Int(fields[0])))}, fields[1:])
+		version := uint32(encode.Int(fields[0]))
+		witnessed.Add(version, fields[1:])
+		return w.Write(encode.Head{Op: piece.Op, Version: int64(version)}, fields[1:])
 	}))
 	w.totals.Rows += n
 	return err
 }
 
-func copyAndStamp(ctx context.Context, table *scan.Table, r *source.Reader, piece scan.Piece, w *Writer) error {
+func copyAndStamp(ctx context.Context, table *scan.Table, r *source.Reader, piece scan.Piece, w *Writer, witnessed *witness.Share) error {
 	tally, head, versioned := table.NewTally(r, piece), encode.Head{Op: piece.Op}, table.KeepsVersions()
 	n, err := r.Copy(ctx, piece.SQL(r), encode.NewCopyWriter(2+len(table.Fields), func(fields [][]byte) error {
 		version := uint32(encode.Int(fields[0]))
-		if tally.Add(version, encode.Int(fields[1]), fields[2:]); versioned {
+		tally.Add(version, encode.Int(fields[1]), fields[2:])
+		witnessed.Add(version, fields[2:])
+		if versioned {
 			head.Version = int64(version)
 		}
 		return w.Write(head, fields[2:])

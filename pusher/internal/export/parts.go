@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"waybill.invalid/pusher/internal/witness"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/record"
 	"waybill.invalid/shared/sketch"
@@ -45,6 +46,8 @@ type Parts struct {
 	Throttles
 	// Sketch receives the keys of the pieces that sketch.
 	Sketch *sketch.Sketch
+	// Witness, if set, receives the rows.
+	Witness *witness.Collector
 	// Progress, if set, is told of rows as they are written.
 	Progress func(rows int64)
 

@@ -165,7 +165,8 @@ func join(windows batch.Windows, size int64) batch.Windows {
 	joined := windows[:1:1]
 	for i, w := range windows[1:] {
 		into := &joined[len(joined)-1]
-		if i >= len(windows)-3 || !quiet(*into) || !quiet(w) || into.Rows+w.Rows > size || into.Partitions != w.Partitions {
+		alike := into.Partitions == w.Partitions && into.Truncated == w.Truncated
+		if i >= len(windows)-3 || !quiet(*into) || !quiet(w) || into.Rows+w.Rows > size || !alike {
 			joined = append(joined, w)
 			continue
 		}

@@ -7,9 +7,6 @@ import (
 	"waybill.invalid/shared/batch"
 )
 
-// oldestHorizon is how many transactions back a horizon can still be compared with 32-bit IDs.
-const oldestHorizon = 1_000_000_000
-
 // item is one window while a batch is planned.
 type item struct {
 	old batch.Window
@@ -81,7 +78,7 @@ func (it *item) judge(t *scan.Table) {
 	sameKeys := keyed && now.Rows == old.Rows && now.Keys == old.Keys
 	it.lostSince = old.Rows > 0 && !intact && !sameKeys && now.Stamp != old.Stamp
 	it.lost = it.lostSince || old.Lost
-	it.dated = old.Horizon != 0 && t.Snapshot.Next-old.Horizon < oldestHorizon &&
+	it.dated = old.Horizon != 0 && t.Snapshot.Next-old.Horizon < batch.OldestHorizon &&
 		(old.Owed == batch.OwedFirst || (old.Owed == "" && old.Partitions == t.Relation.Partitions))
 	switch {
 	case old.Owed == batch.OwedFirst:
@@ -97,19 +94,21 @@ func (it *item) judge(t *scan.Table) {
 		it.sent = batch.SentWhole
 	case sameKeys:
 		it.sent, it.since = batch.SentChanged, old.Horizon
-	case !t.SteadyFilter() || now.Fresh == now.Rows:
-		// Such a filter can let in an old row that no horizon would find.
+	case !t.Steady() || now.Fresh == now.Rows:
+		// An old row may have come in, or changed its values, which no horizon would find.
 		it.sent = batch.SentWhole
 	default:
 		it.sent, it.since = batch.SentListed, old.Horizon
 	}
 }
 
-func (it *item) shipment() scan.Shipment {
+func (it *item) shipment(t *scan.Table) scan.Shipment {
+	// Rows that are only added to their window meet no stored key, unless they have moved.
+	refilled := it.old.Truncated && (it.sent != batch.SentAdded || t.Movable())
 	if it.unstamped() {
-		return scan.Shipment{Span: it.old.Span, Sent: it.sent, Rows: it.old.Expected, Unstamped: &it.old}
+		return scan.Shipment{Span: it.old.Span, Sent: it.sent, Rows: it.old.Expected, Unstamped: &it.old, Refilled: refilled}
 	}
-	s := scan.Shipment{Span: it.old.Span, Sent: it.sent, Since: it.since, Rows: it.now.Rows}
+	s := scan.Shipment{Span: it.old.Span, Sent: it.sent, Since: it.since, Rows: it.now.Rows, Refilled: refilled}
 	switch {
 	case it.since == 0:
 	case it.sent == batch.SentAdded:

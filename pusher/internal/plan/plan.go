@@ -92,6 +92,9 @@ func Make(ctx context.Context, table *scan.Table, request Request) (Plan, error)
 		}
 	}
 	left, err := p.fill(ctx, p.candidates())
+	if err == nil && left {
+		err = p.makeRoomForOwed(ctx)
+	}
 	if err == nil && !left {
 		err = p.releaseHeld(ctx)
 	}
@@ -99,6 +102,16 @@ func Make(ctx context.Context, table *scan.Table, request Request) (Plan, error)
 		return Plan{}, err
 	}
 	return p.result(left), nil
+}
+
+// makeRoomForOwed adds owed windows to a batch that changes alone have filled. A load would never end on a table that is always that busy.
+func (p *planner) makeRoomForOwed(ctx context.Context) error {
+	if slices.ContainsFunc(p.items, func(it *item) bool { return it.chosen && it.old.Owed != "" }) {
+		return nil
+	}
+	p.budget = p.size * windowsPerBatch / 2
+	_, err := p.fill(ctx, where(p.candidates(), func(it *item) bool { return it.old.Owed != "" && !it.chosen }))
+	return err
 }
 
 // fill takes changed windows, in order, until the batch is full. It reports whether any are left.
@@ -186,7 +199,7 @@ func (p *planner) take(ctx context.Context, it *item) ([]*item, error) {
 	}
 	for _, piece := range pieces {
 		piece.chosen = true
-		shipment := piece.shipment()
+		shipment := piece.shipment(p.table)
 		p.budget -= shipment.Rows + shipment.Keys/10
 	}
 	return nil, nil
@@ -214,7 +227,7 @@ func (p *planner) result(more bool) Plan {
 	for _, it := range p.items {
 		switch {
 		case it.chosen:
-			plan.Shipments = append(plan.Shipments, it.shipment())
+			plan.Shipments = append(plan.Shipments, it.shipment(p.table))
 		case it.old.Owed != "":
 			plan.Later += it.old.Rows + it.old.Expected
 		}

@@ -74,7 +74,7 @@ func (t *tableCheck) run(ctx context.Context) {
 	}
 	if (e.Listed != nil || e.Query != "") && len(obstacles) == 0 {
 		earlier := t.findings
-		err := t.db.WithSnapshot(ctx, e.Listed, func(ctx context.Context, s *source.Snapshot) error {
+		err := t.db.WithSnapshot(ctx, e.ToLock(), func(ctx context.Context, s *source.Snapshot) error {
 			// A try that meets a lock is followed by another.
 			t.findings, t.leftAside = earlier, nil
 			return t.inspect(ctx, s)
@@ -106,11 +106,7 @@ func (t *tableCheck) readState(ctx context.Context) bool {
 }
 
 func (t *tableCheck) inspect(ctx context.Context, s *source.Snapshot) error {
-	var origin batch.Origin
-	if t.state.Previous != nil {
-		origin = t.state.Previous.Origin
-	}
-	sel, err := selection.Select(ctx, s, t.entry, origin)
+	sel, err := selection.Select(ctx, s, t.entry, t.state.Previous)
 	if err != nil {
 		return err
 	}

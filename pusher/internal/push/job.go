@@ -9,6 +9,7 @@ import (
 	"github.com/googleapis/gax-go/v2"
 
 	"waybill.invalid/pusher/internal/config"
+	"waybill.invalid/pusher/internal/scan"
 	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/pusher/internal/state"
@@ -31,6 +32,7 @@ type job struct {
 	held        []batch.Span
 	// sketching says that the run's earlier batches were free to have sketches.
 	sketching bool
+	keyCheck  scan.KeyCheck
 	// logOf is set on the job of a changelog, to that of its table.
 	logOf *job
 

@@ -74,32 +74,40 @@ func (j *job) request(table *scan.Table, m *batch.Manifest) (plan.Request, error
 		r.Windows, r.Owe, r.Forced, m.Relaid, m.Recovered = nil, batch.OwedRepair, everything, true, false
 		return r, nil
 	}
-	owe := func(spans []batch.Span, owed batch.Owed) {
-		for i, w := range r.Windows {
-			if w.OverlapsAny(spans) && (w.Owed == "" || owed == batch.OwedRepair) {
-				r.Windows[i].Owed = owed
-			}
-		}
-	}
 	if j.forked(table.Snapshot.Moment) || table.ReadsDifferently(*s.Previous) {
-		owe(everything, batch.OwedValues)
-		if len(m.Table.Key) == 0 {
-			// Rows without a key are matched by their values, so all must change columns together.
-			r.Forced = everything
-		}
+		oweValues(&r, m)
 	}
 	if replacing {
-		owe(j.backlog.Shipped, batch.OwedRepair)
+		owe(r.Windows, j.backlog.Shipped, batch.OwedRepair)
 		r.Forced = slices.Concat(r.Forced, j.backlog.Shipped)
 		for i, w := range r.Windows {
 			r.Windows[i].Lost = w.Lost || w.OverlapsAny(j.backlog.Lost)
 		}
 	}
-	owe(repairs, batch.OwedRepair)
+	owe(r.Windows, repairs, batch.OwedRepair)
 	if reload || s.Damaged || j.backlog.Unreadable {
-		owe(everything, batch.OwedRepair)
+		owe(r.Windows, everything, batch.OwedRepair)
 	}
 	return r, nil
+}
+
+// owe marks the windows that overlap spans.
+func owe(windows batch.Windows, spans []batch.Span, owed batch.Owed) {
+	for i, w := range windows {
+		if w.OverlapsAny(spans) && (w.Owed == "" || owed == batch.OwedRepair) {
+			windows[i].Owed = owed
+		}
+	}
+}
+
+// oweValues has every row shipped again, whatever its version.
+func oweValues(r *plan.Request, m *batch.Manifest) {
+	everything := batch.Everything(m.Table)
+	owe(r.Windows, everything, batch.OwedValues)
+	if len(m.Table.Key) == 0 {
+		// Rows without a key are matched by their values, so all must change columns together.
+		r.Forced = everything
+	}
 }
 
 // manualRange reads --from and --to as positions of the table's cursor.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
 	"waybill.invalid/pusher/internal/config"
@@ -28,11 +29,14 @@ type taken struct {
 	held     []batch.Span
 	retired  bool
 	position *batch.Position
+	// booted is set once the witnesses have been tested on this run of the server.
+	booted int64
 }
 
 func (t taken) noteIn(beat batch.Heartbeat) batch.Heartbeat {
 	beat.StampedAt, beat.Through, beat.Owed, beat.Retired, beat.Checked = t.at, t.windows.Through(), len(t.windows.Owed()), t.retired, nil
 	beat.Position = t.position
+	beat.Booted = t.booted
 	for _, w := range t.windows {
 		beat.Checked = append(beat.Checked, w.Checked)
 	}
@@ -67,11 +71,7 @@ func (j *job) draft(at time.Time) taken {
 
 // selectIn describes the table as a snapshot has it.
 func (j *job) selectIn(ctx context.Context, s *source.Snapshot) (*scan.Table, error) {
-	var previous batch.Origin
-	if j.state.Previous != nil {
-		previous = j.state.Previous.Origin
-	}
-	sel, err := selection.Select(ctx, s, j.entry, previous)
+	sel, err := selection.Select(ctx, s, j.entry, j.state.Previous)
 	return scan.New(sel, s), err
 }
 
@@ -89,7 +89,7 @@ func (j *job) draftOf(table *scan.Table) taken {
 // take reads the table in a new snapshot, and stores the parts of its next batch.
 func (j *job) take(ctx context.Context) (taken, error) {
 	var t taken
-	err := j.DB.WithSnapshot(ctx, j.entry.Listed, func(ctx context.Context, s *source.Snapshot) error {
+	err := j.DB.WithSnapshot(ctx, j.entry.ToLock(), func(ctx context.Context, s *source.Snapshot) error {
 		if t.parts != nil {
 			// An earlier try has met a lock.
 			j.discard(ctx, t)
@@ -105,10 +105,7 @@ func (j *job) take(ctx context.Context) (taken, error) {
 		if table.Mode == config.Snapshot {
 			err = j.takeSnapshot(ctx, table, &t)
 		} else {
-			var request plan.Request
-			if request, err = j.request(table, t.manifest); err == nil {
-				err = j.takeWindows(ctx, table, &t, request)
-			}
+			err = j.takeIncremental(ctx, table, &t)
 		}
 		if err != nil {
 			return err
@@ -126,6 +123,35 @@ func (j *job) take(ctx context.Context) (taken, error) {
 		j.discard(ctx, t)
 	}
 	return t, err
+}
+
+func (j *job) takeIncremental(ctx context.Context, table *scan.Table, t *taken) error {
+	m := t.manifest
+	request, err := j.request(table, m)
+	if err != nil {
+		return err
+	}
+	restored, err := j.restored(ctx, table)
+	if err != nil {
+		return err
+	}
+	t.booted = table.Snapshot.Booted
+	if restored {
+		oweValues(&request, m)
+	} else if err := j.noteTruncations(ctx, table, &request, m); err != nil {
+		return err
+	}
+	if marksByKey(m) {
+		m.Origin.Files = table.Relation.Files
+	}
+	if err := j.takeWindows(ctx, table, t, request); err != nil || t.manifest == nil {
+		return err
+	}
+	if collector := t.parts.Witness; collector != nil {
+		m.Witness = new(collector.Witness())
+		m.Witness.Anew = restored
+	}
+	return nil
 }
 
 func (j *job) takeWindows(ctx context.Context, table *scan.Table, t *taken, request plan.Request) error {
@@ -148,6 +174,7 @@ func (j *job) takeWindows(ctx context.Context, table *scan.Table, t *taken, requ
 	}
 	m.Windows, m.Reach, m.Mend, m.SourceRows = outcome.Windows, outcome.Reach, outcome.Mend, outcome.Windows.Shipped().Rows()
 	m.Recovered, m.Sketch, m.Unfit = m.Recovered && outcome.ForcedIntact, p.Sketch, totals.Unfit
+	m.Refills = slices.ContainsFunc(p.Shipments, func(s scan.Shipment) bool { return s.Refilled && s.Rows > 0 })
 	if j.DryRun {
 		rows, _ := scan.Count(p.Shipments, nil)
 		return j.estimate(ctx, table, *m, rows)
@@ -159,12 +186,13 @@ func (j *job) takeWindows(ctx context.Context, table *scan.Table, t *taken, requ
 func (j *job) export(ctx context.Context, table *scan.Table, parts *export.Parts, p plan.Plan) (export.Totals, error) {
 	expected, _ := scan.Count(p.Shipments, nil)
 	j.Meter.Expect(parts.Ref.Target, expected+p.Later)
-	if j.first {
-		if err := table.CheckKey(ctx); err != nil {
-			return export.Totals{}, err
-		}
+	var err error
+	j.keyCheck, err = table.CheckShippedKeys(ctx, p.Shipments, j.keyCheck)
+	if err != nil {
+		return export.Totals{}, err
 	}
 	parts.Sketch = p.Sketch
+	parts.Witness = table.NewWitness(p.Shipments)
 	totals, err := export.Run(ctx, table, table.Pieces(p.Shipments), parts)
 	if rows, keys := scan.Count(p.Shipments, totals.Stamps); err == nil && (totals.Rows != rows || totals.Keys != keys) {
 		err = fmt.Errorf("%w: %d rows were counted but %d read: a partition was attached meanwhile, or `where:` gives different answers",
@@ -181,6 +209,10 @@ func (j *job) newsIn(m batch.Manifest) bool {
 	}
 	m.Table.Partition, m.Origin.Position, m.Origin.Started = previous.Table.Partition, previous.Origin.Position, previous.Origin.Started
 	m.Origin.LSN, m.Origin.Next, m.Origin.Content = previous.Origin.LSN, previous.Origin.Next, previous.Origin.Content
+	m.Origin.Truncated = previous.Origin.Truncated
+	if previous.Origin.Files == "" {
+		m.Origin.Files = ""
+	}
 	return !reflect.DeepEqual(m.Table, previous.Table) || !reflect.DeepEqual(m.Origin, previous.Origin) ||
 		m.Deletes != previous.Deletes || !reflect.DeepEqual(m.History, previous.History)
 }

@@ -24,10 +24,11 @@ func (t *Table) FiltersOut(ctx context.Context, spans []batch.Span) (bool, error
 	if t.Where == "" {
 		return false, nil
 	}
-	var found bool
-	sql := "SELECT EXISTS (SELECT FROM " + t.From + " WHERE " + t.Filter + " IS NOT TRUE AND " + t.Within(spans) + ")"
-	if err := t.Snapshot.QueryRow(ctx, sql).Scan(&found); err != nil {
+	found, err := collectAll[struct{}](ctx, t, pass{only: t.Within(spans)}, func(_ *source.Reader, p pass) string {
+		return "SELECT FROM " + t.From + " WHERE " + t.Filter + " IS NOT TRUE AND " + p.only + " LIMIT 1"
+	})
+	if err != nil {
 		return false, fmt.Errorf("look for rows outside `where:`: %w", err)
 	}
-	return found, nil
+	return len(found) > 0, nil
 }

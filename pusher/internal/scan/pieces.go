@@ -23,6 +23,8 @@ type Shipment struct {
 	Places []string
 	// Unstamped, if set, is the window, which is stamped as it is read. Rows is then an estimate.
 	Unstamped *batch.Window
+	// Refilled says that the rows of the truncated heaps go as record.Refill.
+	Refilled bool
 }
 
 // Count adds up the shipments' rows and keys. A stamp, if there is one, takes the place of an estimate.
@@ -51,48 +53,77 @@ const Sketch record.Op = 0
 
 // Pieces returns the queries that export the shipments.
 func (t *Table) Pieces(shipments []Shipment) []Piece {
-	byOp, placed, places := map[record.Op]batch.Windows{}, map[record.Op]batch.Windows{}, map[record.Op][]string{}
-	unstamped := map[record.Op]batch.Windows{}
-	for _, s := range shipments {
-		w, op := batch.Window{Span: s.Span, Horizon: s.Since}, record.Put
-		if s.Sent == batch.SentAdded {
-			op = record.Add
-		}
-		switch {
-		case s.Unstamped != nil:
-			unstamped[op] = append(unstamped[op], *s.Unstamped)
-		case len(s.Places) > 0:
-			placed[op], places[op] = append(placed[op], w), append(places[op], s.Places...)
-		case s.Rows > 0:
-			byOp[op] = append(byOp[op], w)
-		}
-		if op = record.Keep; s.Sent == batch.SentSketched {
-			op = Sketch
-		}
-		if s.Keys > 0 {
-			byOp[op] = append(byOp[op], w)
-		}
-	}
 	var pieces []Piece
 	for _, op := range []record.Op{record.Add, record.Put} {
-		passes := t.passes(byOp[op])
-		if len(placed[op]) > 0 {
-			passes = append(passes, pass{placed[op], `ctid = ANY ('{"` + strings.Join(places[op], `","`) + `"}'::tid[])`})
-		}
-		for _, p := range passes {
-			pieces = append(pieces, Piece{Op: op, SQL: func(r *source.Reader) string { return t.rowsSQL(r, p) }})
-		}
-		for _, p := range t.passes(unstamped[op]) {
-			pieces = append(pieces, Piece{Op: op, Stamps: p.windows, SQL: func(r *source.Reader) string {
-				return "SELECT " + t.values("xmin", t.identity(r)) + " " + t.from(p)
-			}})
+		plain := whereShipments(shipments, func(s Shipment) bool { return s.op() == op && !s.Refilled })
+		pieces = append(pieces, t.rowPieces(plain, op, "true")...)
+		refilled := whereShipments(shipments, func(s Shipment) bool { return s.op() == op && s.Refilled })
+		pieces = append(pieces, t.rowPieces(refilled, record.Refill, inHeaps(t.Origin.Truncated))...)
+		if t.Relation.Partitions != "" {
+			pieces = append(pieces, t.rowPieces(refilled, op, "NOT "+inHeaps(t.Origin.Truncated))...)
 		}
 	}
-	for _, p := range t.keyPasses(byOp[record.Keep]) {
+	var listed, sketched batch.Windows
+	for _, s := range shipments {
+		switch {
+		case s.Keys == 0:
+		case s.Sent == batch.SentSketched:
+			sketched = append(sketched, s.window())
+		default:
+			listed = append(listed, s.window())
+		}
+	}
+	for _, p := range t.keyPasses(listed) {
 		pieces = append(pieces, Piece{Op: record.Keep, SQL: func(*source.Reader) string { return t.keysSQL(p) }})
 	}
-	for _, p := range t.passes(byOp[Sketch]) {
+	for _, p := range t.passes(sketched) {
 		pieces = append(pieces, Piece{Op: Sketch, SQL: func(r *source.Reader) string { return t.sketchSQL(r, p) }})
+	}
+	return pieces
+}
+
+func whereShipments(shipments []Shipment, match func(Shipment) bool) []Shipment {
+	return slices.DeleteFunc(slices.Clone(shipments), func(s Shipment) bool { return !match(s) })
+}
+
+func (s Shipment) window() batch.Window { return batch.Window{Span: s.Span, Horizon: s.Since} }
+
+func (s Shipment) op() record.Op {
+	if s.Sent == batch.SentAdded {
+		return record.Add
+	}
+	return record.Put
+}
+
+// rowPieces returns the queries for those rows of the shipments that meet a condition.
+func (t *Table) rowPieces(shipments []Shipment, op record.Op, condition string) []Piece {
+	var (
+		scanned, placed, unstamped batch.Windows
+		places                     []string
+	)
+	for _, s := range shipments {
+		switch {
+		case s.Unstamped != nil:
+			unstamped = append(unstamped, *s.Unstamped)
+		case len(s.Places) > 0:
+			placed = append(placed, s.window())
+			places = append(places, s.Places...)
+		case s.Rows > 0:
+			scanned = append(scanned, s.window())
+		}
+	}
+	passes := t.passes(scanned)
+	if len(placed) > 0 {
+		passes = append(passes, t.sliced(pass{placed, `ctid = ANY ('{"` + strings.Join(places, `","`) + `"}'::tid[])`})...)
+	}
+	var pieces []Piece
+	for _, p := range passes {
+		pieces = append(pieces, Piece{Op: op, SQL: func(r *source.Reader) string { return t.rowsSQL(r, p.and(condition)) }})
+	}
+	for _, p := range t.passes(unstamped) {
+		pieces = append(pieces, Piece{Op: op, Stamps: p.windows, SQL: func(r *source.Reader) string {
+			return "SELECT " + t.values("xmin", t.identity(r)) + " " + t.from(p.and(condition))
+		}})
 	}
 	return pieces
 }
@@ -123,7 +154,7 @@ func (t *Table) KeepsVersions() bool { return t.Mode == config.Incremental }
 // values spells what COPY must send of every field, after the given columns.
 func (t *Table) values(columns ...string) string {
 	for _, f := range t.Fields {
-		columns = append(columns, f.Codec.Select(f.SQL))
+		columns = append(columns, f.Copied())
 	}
 	return strings.Join(columns, ", ")
 }
@@ -134,18 +165,13 @@ func (t *Table) rowsSQL(r *source.Reader, p pass) string {
 	if len(p.windows.Where(func(w batch.Window) bool { return w.Horizon != 0 })) == 0 {
 		return sql
 	}
-	return sql + " AND age(xmin) <= " + s.each(t.slot(s), func(w batch.Window) int32 {
-		if w.Horizon == 0 {
-			return math.MaxInt32
-		}
-		return r.Age(w.Horizon)
-	})
+	return sql + " AND " + t.writtenSince(r, "age(xmin)", s, t.slot(s), horizonOf)
 }
 
 // keyPasses does not slice integer keys by page, which would break up their runs.
 func (t *Table) keyPasses(windows batch.Windows) []pass {
 	if t.RunsKeys() && !t.Clustered() && len(windows) > 0 {
-		return []pass{{windows: windows}}
+		return t.sliced(pass{windows: windows})
 	}
 	return t.passes(windows)
 }
@@ -153,7 +179,7 @@ func (t *Table) keyPasses(windows batch.Windows) []pass {
 func (t *Table) keysFrom(p pass) string {
 	keys := make([]string, len(t.Shape.Key))
 	for i, name := range t.Shape.Key {
-		keys[i] = t.Field(name).Codec.Select(t.Field(name).SQL)
+		keys[i] = t.Field(name).Copied()
 	}
 	return "SELECT " + strings.Join(keys, ", ") + " " + t.from(p)
 }
@@ -181,5 +207,5 @@ func (t *Table) CanSketch() bool {
 
 func (t *Table) sketchSQL(r *source.Reader, p pass) string {
 	s := slotsOf(p.windows)
-	return t.keysFrom(p) + " AND age(xmin) > " + s.each(t.slot(s), func(w batch.Window) int32 { return r.Age(w.Horizon) })
+	return t.keysFrom(p) + " AND NOT " + t.writtenSince(r, "age(xmin)", s, t.slot(s), horizonOf)
 }

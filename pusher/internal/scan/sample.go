@@ -1,14 +1,12 @@
 package scan
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/jackc/pgx/v5"
-
+	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/schema"
 )
@@ -33,7 +31,7 @@ func (t *Table) Sample(ctx context.Context, column string) (Sample, error) {
 		share = float64(min(max(pages/50, fewestPages), mostPages)) / float64(pages)
 		from += fmt.Sprintf(" TABLESAMPLE SYSTEM (%g)", 100*share)
 	}
-	s, err := t.sample(ctx, column, "FROM "+from+" WHERE "+t.Filter, share)
+	s, err := t.sample(ctx, column, pass{only: t.Filter}, share, func(p pass) string { return "FROM " + from + " WHERE " + p.only })
 	if err == nil {
 		t.samples[column] = s
 	}
@@ -44,23 +42,64 @@ func (t *Table) Sample(ctx context.Context, column string) (Sample, error) {
 func (t *Table) SampleWindow(ctx context.Context, w batch.Window, rows int64) (Sample, error) {
 	const enough = 100_000
 	share := min(1, enough/float64(rows))
-	return t.sample(ctx, t.Shape.Cursor, fmt.Sprintf("%s AND random() < %g", t.from(pass{windows: batch.Windows{w}}), share), share)
+	return t.sample(ctx, t.Shape.Cursor, pass{batch.Windows{w}, fmt.Sprintf("random() < %g", share)}, share, t.from)
 }
 
-func (t *Table) sample(ctx context.Context, column, from string, share float64) (Sample, error) {
-	sql := "SELECT count(*), 0, NULL::int8[] " + from
-	if axis, ordered := schema.AxisOf(t.Shape.TypeOf(column)); ordered && t.Field(column).BoundsWindows() {
-		sql = fmt.Sprintf(`SELECT n, n - known, ARRAY(SELECT %s FROM unnest(qs) AS q WHERE q IS NOT NULL)
+func (t *Table) sample(ctx context.Context, column string, p pass, share float64, from func(pass) string) (Sample, error) {
+	found, err := collectAll[Sample](ctx, t, p, func(_ *source.Reader, p pass) string { return t.sampleSQL(column, from(p)) })
+	if err != nil {
+		return Sample{}, fmt.Errorf("sample: %w", err)
+	}
+	s := merged(found)
+	s.Rows = int64(float64(s.Rows) / share)
+	s.Nulls = int64(float64(s.Nulls) / share)
+	return s, nil
+}
+
+func (t *Table) sampleSQL(column, from string) string {
+	axis, ordered := schema.AxisOf(t.Shape.TypeOf(column))
+	if !ordered || !t.Field(column).BoundsWindows() {
+		return "SELECT count(*), 0, NULL::int8[] " + from
+	}
+	return fmt.Sprintf(`SELECT n, n - known, ARRAY(SELECT %s FROM unnest(qs) AS q WHERE q IS NOT NULL)
 FROM (SELECT count(*) AS n, count(c) AS known,
   percentile_disc(ARRAY(SELECT i / %d::float8 FROM generate_series(0, %[2]d) AS i)) WITHIN GROUP (ORDER BY c) AS qs
   FROM (SELECT %s::%s AS c %s) AS sampled) AS spread`, position(axis, "q"), quantiles, t.axisValue(column), sqlTypes[axis.Type], from)
+}
+
+// merged returns the sample of several slices together.
+func merged(samples []Sample) Sample {
+	if len(samples) == 1 {
+		return samples[0]
 	}
-	var s Sample
-	if err := t.Snapshot.QueryRow(ctx, sql).Scan(&s.Rows, &s.Nulls, &s.Quantiles); err != nil {
-		return s, fmt.Errorf("sample: %w", err)
+	type point struct {
+		position int64
+		rows     float64
 	}
-	s.Rows, s.Nulls = int64(float64(s.Rows)/share), int64(float64(s.Nulls)/share)
-	return s, nil
+	var (
+		all    Sample
+		points []point
+	)
+	for _, s := range samples {
+		all.Rows += s.Rows
+		all.Nulls += s.Nulls
+		for _, position := range s.Quantiles {
+			points = append(points, point{position, float64(s.Rows-s.Nulls) / float64(len(s.Quantiles))})
+		}
+	}
+	slices.SortFunc(points, func(a, b point) int { return cmp.Compare(a.position, b.position) })
+	step := float64(all.Rows-all.Nulls) / quantiles
+	var below float64
+	for _, p := range points {
+		below += p.rows
+		for len(all.Quantiles) < quantiles && float64(len(all.Quantiles))*step < below {
+			all.Quantiles = append(all.Quantiles, p.position)
+		}
+	}
+	if len(points) > 0 {
+		all.Quantiles = append(all.Quantiles, points[len(points)-1].position)
+	}
+	return all
 }
 
 // Cuts returns the bounds that divide a span's sampled rows into windows of about the given size.
@@ -81,39 +120,4 @@ func (s Sample) Extent() *batch.KeyRange {
 		return nil
 	}
 	return &batch.KeyRange{Min: s.Quantiles[0], Max: s.Quantiles[len(s.Quantiles)-1]}
-}
-
-// CheckKey reads the whole table to prove a key that no index proves. A repeated key would merge two rows into one.
-func (t *Table) CheckKey(ctx context.Context) error {
-	if t.KeyProven || len(t.Shape.Key) == 0 {
-		return nil
-	}
-	var values, groups []string
-	for _, name := range t.Shape.Key {
-		f := t.Field(name)
-		values = append(values, f.SQL)
-		if f.Codec.Type == schema.String {
-			groups = append(groups, "concat("+f.SQL+`) COLLATE "C"`)
-		} else {
-			groups = append(groups, f.SQL)
-		}
-	}
-	grouping := strings.Join(groups, ", ")
-	var (
-		key  string
-		rows int64
-		null bool
-	)
-	err := t.Snapshot.QueryRow(ctx, fmt.Sprintf("SELECT left(ROW(%s)::text, 200), count(*), max(num_nulls(%[4]s)) > 0 FROM %[2]s WHERE %[3]s GROUP BY %[1]s HAVING count(*) > 1 OR max(num_nulls(%[4]s)) > 0 LIMIT 1",
-		grouping, t.From, t.Filter, strings.Join(values, ", "))).Scan(&key, &rows, &null)
-	switch {
-	case errors.Is(err, pgx.ErrNoRows):
-		return nil
-	case err != nil:
-		return fmt.Errorf("check the key: %w", err)
-	case null:
-		key = "NULL"
-	}
-	return fmt.Errorf("key (%s) must be unique and never NULL, but %q stands on %d of the rows: choose another `key:`, or `key: []` for none",
-		strings.Join(t.Shape.Key, ", "), key, rows)
 }

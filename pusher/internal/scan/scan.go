@@ -8,7 +8,6 @@ package scan
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -46,67 +45,15 @@ func (t *Table) Clustered() bool {
 	return c.Indexed && math.Abs(*c.Correlation) >= 0.8
 }
 
-var (
-	plainGrouping = regexp.MustCompile(`(?i)\b(and|or|not|in|any|all|coalesce|lower|upper)\s*\(`)
-	looksOutside  = regexp.MustCompile(`(?i)[\w"]\s*\(|\b(select|table|values|now|today|yesterday|tomorrow|localtime\w*|current_\w+)\b`)
-)
-
-// SteadyFilter reports whether the filter, by its text, depends on nothing but
-// the row: it has no clock, no subquery and no function. Should that be wrong,
-// the batch fails its check in BigQuery and is replaced.
-func (t *Table) SteadyFilter() bool {
-	return !looksOutside.MatchString(plainGrouping.ReplaceAllString(t.Where, "; ("))
-}
-
-// Readers returns how many connections may read the table at once. A filter
-// that is not steady could call now(), on which connections differ, and a snapshot's partition could be foreign.
+// Readers returns how many connections may read the table at once. What is not
+// steady could call now(), on which connections differ, or read relations that only the first connection checks.
 func (t *Table) Readers() int {
-	if !t.SteadyFilter() || t.Relation.Partitions != "" && t.Mode == config.Snapshot || t.Relation.Pages < smallHeap {
+	mayBeForeign := t.Relation.Partitions != "" && t.Mode == config.Snapshot
+	takesAllLocks := len(t.Slices) == 1
+	if !t.Steady() || mayBeForeign || takesAllLocks || t.Relation.Pages < smallHeap {
 		return 1
 	}
 	return t.Snapshot.Readers()
-}
-
-// pass is one read of some windows, with a condition on their place if one is given.
-type pass struct {
-	windows batch.Windows
-	pages   string
-}
-
-func (t *Table) passes(windows batch.Windows) []pass {
-	var passes []pass
-	if t.Clustered() && t.Relation.Pages >= smallHeap {
-		for i := range windows {
-			passes = append(passes, pass{windows: windows[i : i+1]})
-		}
-		return passes
-	}
-	slices := int64(t.Readers())
-	// An index, if there is one, does better than a range of pages for a few windows.
-	const few = 3
-	if indexed := t.Shape.Cursor != "" && t.Field(t.Shape.Cursor).Source.Indexed; indexed && len(windows) <= few {
-		slices = 1
-	}
-	for i := range slices * int64(min(1, len(windows))) {
-		var pages []string
-		if i > 0 {
-			pages = append(pages, fmt.Sprintf("ctid >= '(%d,0)'", t.Relation.LongestHeap*i/slices))
-		}
-		if i < slices-1 {
-			pages = append(pages, fmt.Sprintf("ctid < '(%d,0)'", t.Relation.LongestHeap*(i+1)/slices))
-		}
-		passes = append(passes, pass{windows, strings.Join(pages, " AND ")})
-	}
-	return passes
-}
-
-// from spells the rows of a pass.
-func (t *Table) from(p pass) string {
-	sql := "FROM " + t.From + " WHERE " + t.Filter + " AND " + t.Within(p.windows.Spans())
-	if p.pages != "" {
-		sql += " AND " + p.pages
-	}
-	return sql
 }
 
 var sqlTypes = map[schema.Type]string{

@@ -3,7 +3,6 @@ package scan
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -57,11 +56,7 @@ func (t *Table) TracksKeys() bool {
 // Stamp stamps windows.
 func (t *Table) Stamp(ctx context.Context, windows batch.Windows) (Stamps, error) {
 	passes := t.passes(windows)
-	found := make([][]stampRow, len(passes))
-	err := t.Snapshot.Each(ctx, t.Readers(), len(passes), func(ctx context.Context, r *source.Reader, _, i int) (err error) {
-		found[i], err = source.Collect[stampRow](ctx, r, t.stampSQL(r, passes[i]))
-		return err
-	})
+	found, err := collect[stampRow](ctx, t, passes, t.stampSQL)
 	if err != nil {
 		return nil, fmt.Errorf("stamp: %w", err)
 	}
@@ -105,15 +100,17 @@ func (r stampRow) stamped() Stamped {
 	}
 }
 
-// mostPlaces bounds the ctids that one pass returns.
+// mostPlaces bounds the ctids that one pass gathers.
 const mostPlaces = 50_000
 
-// version spells a row's xmin as a number. That is far cheaper through its age than through text, but the reserved IDs have no age.
-func version(r *source.Reader) string {
-	return fmt.Sprintf("coalesce((%d::int8 - nullif(age(xmin), %d)) & %d, xmin::text::int8)", r.Reference(), math.MaxInt32, uint32(math.MaxUint32))
-}
+// An array grows in the server's memory whatever work_mem says, and an aggregate has no LIMIT. So a setting counts the ctids.
+var (
+	noPlacesYet  = "(SELECT set_config('waybill.places', '0', true)) = '0'"
+	roomForPlace = fmt.Sprintf("CASE WHEN current_setting('waybill.places')::int < %d "+
+		"THEN set_config('waybill.places', (current_setting('waybill.places')::int + 1)::text, true) != '' END", mostPlaces)
+)
 
-// identity spells a hash of a row's key or, without one, of its version.
+// identity spells a hash of a row's key or, without one, of its version, and of all that can change without those.
 func (t *Table) identity(r *source.Reader) string {
 	hash := t.KeyHash()
 	if len(t.Shape.Key) == 0 {
@@ -127,6 +124,11 @@ func (t *Table) identity(r *source.Reader) string {
 		// A partition can be swapped for another with the same keys and versions.
 		hash = "hashoidextended(tableoid, " + hash + ")"
 	}
+	for _, f := range t.Fields {
+		if f.Unsteady {
+			hash = fmt.Sprintf(`hashtextextended(concat(num_nulls(%s), %[1]s) COLLATE "C", %s)`, f.SQL, hash)
+		}
+	}
 	return hash
 }
 
@@ -136,13 +138,14 @@ func (t *Table) stampSQL(r *source.Reader, p pass) string {
 	columns := []string{"age(xmin) AS a", t.identity(r) + " AS k", version(r) + " AS v"}
 	const hash = "(k >> 32) * v"
 
-	fresh := "a <= " + s.each("slot", func(w batch.Window) int32 { return r.Age(w.Horizon) })
+	fresh := t.writtenSince(r, "a", s, "slot", horizonOf)
 	newer, places, keys, last := "count(*), concat(sum("+hash+"))", "NULL::text[]", "NULL::int8, NULL::int8, NULL::int8, NULL::int8", "NULL::int8"
 	if slices.ContainsFunc(p.windows, func(w batch.Window) bool { return w.Rows > 0 }) {
 		newer = fmt.Sprintf("count(*) FILTER (WHERE %s), concat(sum(%s) FILTER (WHERE %[1]s))",
-			"a <= "+s.each("slot", func(w batch.Window) int32 { return r.Age(w.Next) }), hash)
+			t.writtenSince(r, "a", s, "slot", nextOf), hash)
 		columns = append(columns, "ctid AS p")
-		places = fmt.Sprintf("(array_agg(p) FILTER (WHERE %s))[:%d]::text[]", fresh, mostPlaces/max(50, len(p.windows)))
+		places = fmt.Sprintf("(array_agg(p) FILTER (WHERE CASE WHEN %s THEN %s END))[:%d]::text[]",
+			fresh, roomForPlace, mostPlaces/max(50, len(p.windows)))
 	}
 	if t.TracksKeys() {
 		columns = append(columns, t.axisValue(t.Shape.Key[0])+" AS key")
@@ -157,15 +160,17 @@ func (t *Table) stampSQL(r *source.Reader, p pass) string {
 		columns, slot, grouping = append(columns, slot+" AS slot"), "slot", " GROUP BY slot"
 	}
 	return fmt.Sprintf(`SELECT %s, count(*), coalesce(sum(v), 0)::int8, concat(sum(%s)), concat(sum(k)), %s, count(*) FILTER (WHERE %s), %s, %s, %s
-FROM (SELECT %s %s OFFSET 0) AS stamped%s`,
-		slot, hash, newer, fresh, places, keys, last, strings.Join(columns, ", "), t.from(p), grouping)
+FROM (SELECT %s %s OFFSET 0) AS stamped WHERE %s%s`,
+		slot, hash, newer, fresh, places, keys, last, strings.Join(columns, ", "), t.from(p), noPlacesYet, grouping)
 }
 
 // Holding returns the windows that have a key within a range.
 func (t *Table) Holding(ctx context.Context, windows batch.Windows, keys batch.KeyRange) (batch.Windows, error) {
 	s := slotsOf(windows)
-	found, err := source.Collect[struct{ Slot int }](ctx, t.Snapshot.Reader, fmt.Sprintf("SELECT DISTINCT %s %s AND %s BETWEEN '%d'::int8 AND '%d'::int8",
-		t.slot(s), t.from(pass{windows: windows}), t.axisValue(t.Shape.Key[0]), keys.Min, keys.Max))
+	found, err := collectAll[struct{ Slot int }](ctx, t, pass{windows: windows}, func(_ *source.Reader, p pass) string {
+		return fmt.Sprintf("SELECT DISTINCT %s %s AND %s BETWEEN '%d'::int8 AND '%d'::int8",
+			t.slot(s), t.from(p), t.axisValue(t.Shape.Key[0]), keys.Min, keys.Max)
+	})
 	if err != nil {
 		return nil, fmt.Errorf("look for moved rows: %w", err)
 	}

@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"math"
 	"slices"
 
 	"waybill.invalid/pusher/internal/encode"
@@ -15,9 +16,8 @@ type Tally struct {
 	table  *Table
 	reader *source.Reader
 	slots
-	// sums and horizons are by slot, from NullSlot on.
-	sums     []tallied
-	horizons []int32
+	// sums are by slot, from NullSlot on.
+	sums []tallied
 	// cursor and key are places among the fields, or -1 where the stamp does not need them.
 	cursor, key int
 }
@@ -26,14 +26,17 @@ type tallied struct {
 	batch.Stamp
 	fresh                 int64
 	keys, freshKeys, last batch.KeyRange
+	// youngest and oldest are the ages that a fresh row can have.
+	youngest, oldest int32
 }
 
 // NewTally returns the tally of a piece that stamps.
 func (t *Table) NewTally(r *source.Reader, piece Piece) *Tally {
 	s := slotsOf(piece.Stamps)
-	tally := &Tally{table: t, reader: r, slots: s, sums: make([]tallied, len(s.bounds)+2), horizons: make([]int32, len(s.bounds)+2), cursor: -1, key: -1}
+	tally := &Tally{table: t, reader: r, slots: s, sums: make([]tallied, len(s.bounds)+2), cursor: -1, key: -1}
 	for _, w := range s.windows {
-		tally.horizons[s.of(w)-batch.NullSlot] = r.Age(w.Horizon)
+		sum := &tally.sums[s.of(w)-batch.NullSlot]
+		sum.youngest, sum.oldest = t.agesSince(r, w.Horizon)
 	}
 	if t.Shape.Cursor != "" {
 		tally.cursor = t.Shape.Index(t.Shape.Cursor)
@@ -66,7 +69,11 @@ func (t *Tally) Add(version uint32, identity int64, fields [][]byte) {
 	if t.key >= 0 {
 		key = t.position(t.key, fields)
 	}
-	if version >= firstOrdinaryID && t.reader.Age(uint64(version)) <= t.horizons[slot-batch.NullSlot] {
+	age := t.reader.Age(uint64(version))
+	if version < firstOrdinaryID {
+		age = math.MaxInt32
+	}
+	if sum.youngest <= age && age <= sum.oldest {
 		widen(&sum.freshKeys, key, sum.fresh)
 		sum.fresh++
 	}

@@ -62,8 +62,10 @@ func (s *Selection) chooseKey(all candidates) error {
 		}
 	}
 	declared, err := s.shippedNames(all, "key", s.Key...)
-	if s.Shape.Key = declared; declared == nil && len(keys) > 0 && (s.Key == nil || len(s.Key) > 0) {
-		s.Shape.Key = keys[0]
+	s.Shape.Key = declared
+	if declared == nil && len(keys) > 0 && (s.Key == nil || len(s.Key) > 0) {
+		// A key stays while it is valid, whatever becomes of the indexes: another would have the table shipped again.
+		s.Shape.Key = keys[max(0, slices.IndexFunc(keys, s.wasKey))]
 	}
 	for _, name := range s.Shape.Key {
 		t := s.Shape.TypeOf(name)
@@ -72,13 +74,20 @@ func (s *Selection) chooseKey(all candidates) error {
 				s.Field(name).Source.Name, t)
 		}
 	}
-	// An index of a parent does not cover the tables that inherit from it.
-	inherited := s.Relation.Partitions != "" && s.Listed.Kind != source.Partitioned
 	nullable := slices.ContainsFunc(s.Shape.Key, func(name string) bool { return !s.Field(name).Source.NotNull })
-	s.KeyProven = !inherited && !nullable && slices.ContainsFunc(keys, func(key []string) bool {
+	s.KeyProven = !s.Inherited() && !nullable && slices.ContainsFunc(keys, func(key []string) bool {
 		return !slices.ContainsFunc(key, func(name string) bool { return !slices.Contains(s.Shape.Key, name) })
 	})
 	return err
+}
+
+func (s *Selection) wasKey(names []string) bool {
+	return slices.EqualFunc(names, s.formerKey, func(name, id string) bool { return s.Shape.Columns[s.Shape.Index(name)].ID == id })
+}
+
+// Inherited reports whether other tables inherit from this one. Its indexes do not cover their rows.
+func (s *Selection) Inherited() bool {
+	return s.Relation.Partitions != "" && s.Listed.Kind != source.Partitioned
 }
 
 func (s *Selection) chooseCursor(all candidates) error {

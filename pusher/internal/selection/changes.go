@@ -54,3 +54,30 @@ func (s *Selection) SchemaChanges(previous batch.Origin) []string {
 	}
 	return changes
 }
+
+// Migrated reports whether the copied columns have changed in a way that writes every row again.
+func (s *Selection) Migrated(previous batch.Origin) bool {
+	swapped := s.Origin.Relation != previous.Relation
+	for i, f := range s.Fields {
+		now, _ := columnByID(s.Origin, s.Shape.Columns[i].ID)
+		was, known := columnByID(previous, now.ID)
+		added := !known && (swapped || f.Source.Backfilled)
+		if f.Source.Number > 0 && (added || (known && was.Type != now.Type)) {
+			return true
+		}
+	}
+	return false
+}
+
+// Stored returns the places among the fields of those that are stored in the row, and a digest of all that decides how they read.
+func (s *Selection) Stored() (places []int, reading string) {
+	parts := []string{s.Origin.Definition, s.Origin.Layout, s.Relation.Partitions}
+	for i, f := range s.Fields {
+		if f.Source.Number > 0 && !f.Unsteady {
+			c, _ := columnByID(s.Origin, s.Shape.Columns[i].ID)
+			places = append(places, i)
+			parts = append(parts, c.ID, c.Type, c.Reading)
+		}
+	}
+	return places, digest(parts)
+}

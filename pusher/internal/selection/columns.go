@@ -26,7 +26,7 @@ type candidates []*candidate
 
 func newCandidate(id string, c source.Column, sql string) *candidate {
 	return &candidate{
-		Field:  Field{Source: c, SQL: sql},
+		Field:  Field{Source: c, SQL: sql, Unsteady: c.Type.NamesObjects},
 		origin: batch.OriginColumn{ID: id, Number: c.Number, Name: c.Name, Type: fmt.Sprintf("%s/%d", c.Type.Name, c.Type.Typmod), Generated: c.Generated},
 	}
 }

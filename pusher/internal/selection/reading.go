@@ -2,7 +2,6 @@ package selection
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 )
@@ -14,12 +13,17 @@ import (
 func (s *Selection) reading(all candidates, c *candidate) string {
 	t := c.Source.Type
 	parts := []string{string(c.Codec.Type), t.Name, t.Spelling}
+	if c.Source.Virtual != "" {
+		parts = append(parts, c.Source.Virtual)
+	}
 	if c.computed() {
-		parts = append(parts, c.SQL)
+		parts = append(parts, c.SQL+s.virtualInputs(c.SQL))
+		parts = append(parts, c.functions...)
 		// DDL can give the expression's names other meanings. The table's name stands for its whole row.
 		for _, input := range all {
 			if !input.computed() && (mentions(c.SQL, input.origin.Name) || mentions(c.SQL, s.Table.Relation)) {
-				parts = append(parts, input.origin.ID, input.origin.Name, input.origin.Type, input.Source.Type.Spelling, input.Source.Type.Labels)
+				parts = append(parts, input.origin.ID, input.origin.Name, input.origin.Type)
+				parts = append(parts, input.Source.Type.Spelling+input.Source.Type.FieldNames, input.Source.Type.Labels)
 			}
 		}
 	}
@@ -38,11 +42,4 @@ func continues(was, now, labels string) bool {
 	base, _, _ := strings.Cut(now, "/")
 	length, err := strconv.ParseUint(was[strings.LastIndex(was, "/")+1:], 10, 31)
 	return was == now || (err == nil && int(length) <= len(labels) && was == withLabels(base, labels[:length]))
-}
-
-// mentions reports whether SQL may name a column or a table.
-func mentions(sql, name string) bool {
-	word := regexp.QuoteMeta(strings.ReplaceAll(name, `"`, `""`))
-	found, err := regexp.MatchString(`(?i)(^|\W)`+word+`($|\W)`, sql)
-	return found || err != nil
 }

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/jackc/pgx/v5/pgtype"
 
@@ -29,6 +28,10 @@ type Selection struct {
 	// KeyProven says that an index keeps the key unique and never NULL.
 	KeyProven bool
 	Origin    batch.Origin
+	// Slices are conditions by which a table of very many partitions is read. See source.Snapshot.Slices.
+	Slices []string
+	// formerKey holds the ids of the columns that the last batch had for its key.
+	formerKey []string
 	// partitionBy is the shipped name of the `partition_by:` column.
 	partitionBy string
 }
@@ -39,29 +42,38 @@ type Field struct {
 	// SQL gives the value in PostgreSQL.
 	SQL   string
 	Codec encode.Codec
+	// Unsteady says that the value can change while its row is not written.
+	Unsteady bool
+	// functions holds the bodies of the functions that a computed column calls.
+	functions []string
+	// roleClock says that the value is read under the role's own time zone and styles.
+	roleClock bool
 }
 
-// Select describes an entry in a snapshot. Previous is the origin of the table's last batch, or zero.
-func Select(ctx context.Context, s *source.Snapshot, e Entry, previous batch.Origin) (*Selection, error) {
+// Copied spells what COPY must send of the field.
+func (f Field) Copied() string {
+	sql := f.Codec.Select(f.SQL)
+	if f.roleClock && f.Source.Type.Temporal && sql != f.SQL {
+		return source.PrintedAsUsual(sql)
+	}
+	return sql
+}
+
+// Select describes an entry in a snapshot. Last is the table's last batch, or nil.
+func Select(ctx context.Context, s *source.Snapshot, e Entry, last *batch.Manifest) (*Selection, error) {
 	sel := &Selection{Entry: e, Filter: "true"}
-	var err error
-	if e.Query != "" {
-		// The line breaks end a trailing comment.
-		sel.From = "(\n" + strings.TrimRight(e.Query, "; \t\r\n") + "\n) AS " + source.Ident(e.Relation)
-		if sel.Relation.Columns, err = s.DescribeQuery(ctx, "SELECT * FROM "+sel.From); err != nil {
-			return nil, fmt.Errorf("query: %w", err)
-		}
-	} else {
-		sel.From = e.Listed.SQL()
-		if sel.Relation, err = s.Describe(ctx, *e.Listed); err != nil {
-			return nil, err
+	var previous batch.Origin
+	if last != nil {
+		previous = last.Origin
+		for _, name := range last.Table.Key {
+			sel.formerKey = append(sel.formerKey, last.Table.Columns[last.Table.Index(name)].ID)
 		}
 	}
-	if e.Where != "" {
-		sel.Filter = "(\n" + e.Where + "\n)"
-		if _, err := s.DescribeQuery(ctx, "SELECT FROM "+sel.From+" WHERE "+sel.Filter); err != nil {
-			return nil, fmt.Errorf("where: %w: correct the condition", err)
-		}
+	if err := sel.usePath(ctx, s); err != nil {
+		return nil, err
+	}
+	if err := sel.describe(ctx, s); err != nil {
+		return nil, err
 	}
 	sel.Origin = batch.Origin{
 		Name: e.Name, Mode: string(e.Mode), System: s.System, Database: s.Database, Timeline: s.Timeline, LSN: s.LSN, Next: s.Next,
@@ -69,26 +81,22 @@ func Select(ctx context.Context, s *source.Snapshot, e Entry, previous batch.Ori
 	}
 	candidates := identify(sel.Relation, sel.Origin, previous)
 	for _, c := range e.Computed {
-		sql := "(\n" + c.SQL + "\n)"
-		columns, err := s.DescribeQuery(ctx, "SELECT "+sql+" FROM "+sel.From)
+		computed, err := sel.describeComputed(ctx, s, c)
 		if err != nil {
-			return nil, fmt.Errorf("computed column %q: %w: correct the expression", c.Name, err)
+			return nil, err
 		}
-		if len(columns) != 1 {
-			return nil, fmt.Errorf("computed column %q must be one expression", c.Name)
-		}
-		// PostgreSQL takes in a condition only what gives one value from one row.
-		if _, err := s.DescribeQuery(ctx, "SELECT FROM "+sel.From+" WHERE "+sql+" IS NULL"); err != nil {
-			return nil, fmt.Errorf("computed column %q must give one value for each row, and has a set-returning, aggregate or window function: "+
-				"use a function such as regexp_match that gives one value, or a `query:` (%w)", c.Name, err)
-		}
-		columns[0].Name, columns[0].Number = c.Name, 0
-		candidates = append(candidates, newCandidate(computedMark+c.Name, columns[0], sql))
+		candidates = append(candidates, computed)
 	}
 	if err := sel.choose(candidates); err != nil {
 		return nil, err
 	}
-	sel.Origin.Definition = digest(s.System, s.Database, s.Timeline, sel.Relation.OID, e.Where, e.Query)
+	if err := sel.checkFollowable(); err != nil {
+		return nil, err
+	}
+	if err := sel.useClock(ctx, s); err != nil {
+		return nil, err
+	}
+	sel.Origin.Definition = digest(s.System, s.Database, s.Timeline, sel.Relation.OID, e.Where+sel.virtualInputs(e.Where), e.Query)
 	layout := []string{string(e.Mode)}
 	for _, name := range append([]string{sel.Shape.Cursor}, sel.Shape.Key...) {
 		var c schema.Column

@@ -96,3 +96,13 @@ func isRefusal(err error) bool {
 	explained := Explain(err)
 	return errors.As(err, new(*pgconn.PgError)) && !errors.Is(explained, ErrInterrupted) && !errors.Is(explained, ErrLocked)
 }
+
+// explainVersions explains the failure of a query for nothing but xmin and ctid.
+func explainVersions(err error) error {
+	refusal, fromServer := errors.AsType[*pgconn.PgError](err)
+	if !fromServer || (refusal.Code != pgerrcode.FeatureNotSupported && refusal.Code != pgerrcode.InternalError) {
+		return err
+	}
+	return fmt.Errorf("the xmin of its rows cannot be read, as in a columnar or compressed table, so changes cannot be told (%s): "+
+		"use `mode: snapshot`", refusal.Message)
+}

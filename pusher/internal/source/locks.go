@@ -84,7 +84,8 @@ func (db *DB) noteHeavy(listed []Listed) {
 // admit waits until the tables' locks fit beside those of the other snapshots, and returns how to leave.
 func (db *DB) admit(ctx context.Context, tables []*Listed) (leave func(), err error) {
 	mayBeHeavy := func(table *Listed) bool {
-		return db.Heavy(table) || (table != nil && table.Kind == View && db.hasHeavy.Load())
+		readsOthers := table != nil && (table.Kind == View || table == AnyQuery)
+		return db.Heavy(table) || (readsOthers && db.hasHeavy.Load())
 	}
 	if !slices.ContainsFunc(tables, mayBeHeavy) {
 		return func() {}, nil

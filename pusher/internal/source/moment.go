@@ -39,7 +39,9 @@ func (m Moment) Started() int64 {
 }
 
 // Made reports whether a batch was read from this database.
-func (m Moment) Made(was batch.Origin) bool { return m.System == was.System && m.Database == was.Database }
+func (m Moment) Made(was batch.Origin) bool {
+	return m.System == was.System && m.Database == was.Database
+}
 
 // Rewound reports whether the server is seen to have lost history that an earlier snapshot
 // saw, as when its files are restored. The timeline then stays, and versions repeat.

@@ -77,4 +77,6 @@ func (r *Reader) attempt(ctx context.Context, settings string, read func() error
 }
 
 // Briefly runs read, and then lets go of the locks that it has taken.
-func (r *Reader) Briefly(ctx context.Context, read func() error) error { return r.attempt(ctx, "", read) }
+func (r *Reader) Briefly(ctx context.Context, read func() error) error {
+	return r.attempt(ctx, "", read)
+}

@@ -101,6 +101,3 @@ func (s *Snapshot) join(ctx context.Context) (*Reader, func()) {
 
 // Readers returns how many connections could read the snapshot at once.
 func (s *Snapshot) Readers() int { return s.db.Readers() }
-
-// Heavy is DB.Heavy.
-func (s *Snapshot) Heavy(table *Listed) bool { return s.db.Heavy(table) }

@@ -3,6 +3,8 @@ package source
 import (
 	"context"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"waybill.invalid/pusher/internal/encode"
@@ -14,7 +16,18 @@ type Type struct {
 	// Spelling holds the composite fields and the currency within the type, and Labels
 	// its enum labels, oldest first. A change to those changes values without touching any row.
 	Spelling, Labels string
+	// FieldNames are those of the composites within the type, which only an expression can bring out.
+	FieldNames string
+	// NamesObjects says that a value's text holds the name of a table, role or other object, as a regclass does.
+	NamesObjects bool
+	// Temporal says that a value's text depends on the time zone, or on the style of dates or intervals.
+	Temporal bool
 }
+
+var (
+	objectNames = regexp.MustCompile(`^(aclitem|reg(class|collation|config|database|dictionary|namespace|oper|operator|proc|procedure|role|type))$`)
+	temporal    = regexp.MustCompile(`^(date|interval|timestamp|timestamptz)$`)
+)
 
 type catalogType struct {
 	OID       uint32
@@ -26,6 +39,7 @@ type catalogType struct {
 	Typmod           int32
 	Members          []uint32
 	Labels, Spelling string
+	FieldNames       string
 	Decimals         int `db:"-"`
 }
 
@@ -35,6 +49,8 @@ const typesSQL = `SELECT t.oid, t.typname::text, t.typtype = 'e', t.typdelim::te
     UNION SELECT r.rngsubtype FROM pg_range AS r WHERE t.oid IN (r.rngtypid, r.rngmultitypid) ORDER BY 1),
   concat((SELECT string_agg(e.oid || quote_literal(e.enumlabel), '' ORDER BY e.oid) FROM pg_enum AS e WHERE e.enumtypid = t.oid)),
   concat((SELECT string_agg(a.attnum || ':' || a.atttypid, ',' ORDER BY a.attnum) FROM pg_attribute AS a
+      WHERE a.attrelid = t.typrelid AND a.attnum > 0 AND NOT a.attisdropped)),
+  concat((SELECT string_agg(quote_ident(a.attname), ',' ORDER BY a.attnum) FROM pg_attribute AS a
       WHERE a.attrelid = t.typrelid AND a.attnum > 0 AND NOT a.attisdropped))
 FROM pg_type AS t WHERE t.oid = ANY ($1::oid[])`
 
@@ -71,9 +87,12 @@ func (r *Reader) resolveTypes(ctx context.Context, columns []Column) error {
 	}
 	for i, c := range columns {
 		columns[i].Type = Type{
-			PGType:   known.resolve(c.TypeOID, c.Typmod),
-			Spelling: known.gather(c.TypeOID, func(t catalogType) string { return t.Spelling }),
-			Labels:   known.gather(c.TypeOID, func(t catalogType) string { return t.Labels }),
+			PGType:       known.resolve(c.TypeOID, c.Typmod),
+			Spelling:     known.gather(c.TypeOID, func(t catalogType) string { return t.Spelling }),
+			Labels:       known.gather(c.TypeOID, func(t catalogType) string { return t.Labels }),
+			FieldNames:   known.gather(c.TypeOID, func(t catalogType) string { return t.FieldNames }),
+			NamesObjects: known.holds(c.TypeOID, objectNames),
+			Temporal:     known.holds(c.TypeOID, temporal),
 		}
 	}
 	return nil
@@ -132,4 +151,10 @@ func (known typeCatalog) gather(oid uint32, text func(catalogType) string) strin
 		texts = append(texts, known.gather(inner, text))
 	}
 	return strings.Join(texts, "")
+}
+
+// holds reports whether a type, or one within it, has a name that matches.
+func (known typeCatalog) holds(oid uint32, names *regexp.Regexp) bool {
+	t := known[oid]
+	return names.MatchString(t.Name) || slices.ContainsFunc(t.inner(), func(inner uint32) bool { return known.holds(inner, names) })
 }

@@ -17,7 +17,6 @@ import (
 	"waybill.invalid/pusher/internal/preflight"
 	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source"
-	"waybill.invalid/shared/batch"
 )
 
 // Draft is a config that is not written yet.
@@ -124,7 +123,7 @@ func (t *table) describe(ctx context.Context, db *source.DB) error {
 		if e.Err != nil {
 			return e.Err
 		}
-		sel, err := selection.Select(ctx, s, e, batch.Origin{})
+		sel, err := selection.Select(ctx, s, e, nil)
 		if err == nil {
 			t.chooseCursor(sel)
 		}

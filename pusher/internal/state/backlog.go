@@ -25,6 +25,8 @@ type Backlog struct {
 	Relaid, Rebase, DropMarked bool
 	// Sketched says that one of them has a sketch.
 	Sketched bool
+	// Truncated holds the table or partitions whose rows they ship as record.Refill.
+	Truncated []uint32
 }
 
 // Backlogs remembers what it has summed up of each table, so that a backlog that
@@ -82,6 +84,9 @@ func (b *Backlog) add(m *batch.Manifest, first bool) {
 		lost, b.LostBetween = batch.Everything(m.Table), true
 	}
 	b.Shipped, b.Lost = batch.Union(slices.Concat(b.Shipped, m.Written())), batch.Union(slices.Concat(b.Lost, lost))
+	if m.Refills {
+		b.Truncated = slices.Concat(b.Truncated, m.Origin.Truncated)
+	}
 	b.LostBetween = b.LostBetween || (len(lost) > 0 && !first)
 	b.Unreadable, b.Sketched = b.Unreadable && m.Replaces == 0, b.Sketched || m.Sketch != nil
 	b.Relaid, b.Rebase, b.DropMarked = b.Relaid || m.Relaid, b.Rebase || m.Rebase, b.DropMarked || m.DropMarked

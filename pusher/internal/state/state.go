@@ -97,6 +97,12 @@ func (s State) manifest(ctx context.Context, bucket *store.Bucket, number int64)
 	}
 }
 
+// Earlier returns the manifest of an earlier batch, or nil if that is missing or cannot be used.
+func (s State) Earlier(ctx context.Context, bucket *store.Bucket, number int64) (*batch.Manifest, error) {
+	m, _, err := s.manifest(ctx, bucket, number)
+	return m, err
+}
+
 // Windows returns the previous batch's windows, with the times at which later runs found them unchanged.
 func (s State) Windows() batch.Windows {
 	if s.Previous == nil {

@@ -41,8 +41,25 @@ type RowSize struct {
 // It fails where a push of the sampled rows would.
 func Encode(ctx context.Context, table *scan.Table, spans []batch.Span, rows int64) (RowSize, error) {
 	limit := min(max(mostBytes/max(1, table.Relation.Bytes/max(1, rows)), fewestRows), mostRows)
+	if table.Slices == nil {
+		return encodeSpread(ctx, table, table.Within(spans), rows, limit)
+	}
+	var size RowSize
+	for _, slice := range slices.Backward(table.Slices) {
+		err := table.Snapshot.Briefly(ctx, func() (err error) {
+			size, err = encodeSpread(ctx, table, table.Within(spans)+" AND "+slice, rows/int64(len(table.Slices)), limit)
+			return err
+		})
+		if err != nil || size != (RowSize{}) {
+			return size, err
+		}
+	}
+	return size, nil
+}
+
+func encodeSpread(ctx context.Context, table *scan.Table, condition string, rows, limit int64) (RowSize, error) {
 	within := *table.Selection
-	within.Filter += " AND " + table.Within(spans)
+	within.Filter += " AND " + condition
 	if table.Listed != nil && table.Listed.Kind.Versioned() && rows > 2*limit {
 		// The first pages alone would hold only the oldest rows.
 		spread := within

@@ -1,0 +1,88 @@
+package selection
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"waybill.invalid/pusher/internal/config"
+	"waybill.invalid/pusher/internal/source"
+)
+
+// ToLock returns what a snapshot of the entry must lock.
+func (e Entry) ToLock() *source.Listed {
+	if e.Query != "" {
+		return source.AnyQuery
+	}
+	return e.Listed
+}
+
+// describe reads the definition of the relation or the query, and tries the filter.
+func (s *Selection) describe(ctx context.Context, snapshot *source.Snapshot) error {
+	var err error
+	if s.Query != "" {
+		// The line breaks end a trailing comment.
+		s.From = "(\n" + strings.TrimRight(s.Query, "; \t\r\n") + "\n) AS " + source.Ident(s.Table.Relation)
+		s.Relation.Columns, err = snapshot.DescribeQuery(ctx, "SELECT * FROM "+s.From)
+		if err != nil {
+			return fmt.Errorf("query: %w", err)
+		}
+	} else if err := s.describeRelation(ctx, snapshot); err != nil {
+		return err
+	}
+	if s.Where == "" {
+		return nil
+	}
+	s.Filter = "(\n" + s.Where + "\n)"
+	if _, err := snapshot.DescribeQuery(ctx, "SELECT FROM "+s.From+" WHERE "+s.Filter); err != nil {
+		return fmt.Errorf("where: %w: correct the condition", err)
+	}
+	return nil
+}
+
+func (s *Selection) describeRelation(ctx context.Context, snapshot *source.Snapshot) error {
+	var err error
+	s.From = s.Listed.SQL()
+	s.Relation, err = snapshot.Describe(ctx, *s.Listed)
+	if err != nil {
+		return err
+	}
+	s.Slices, err = snapshot.Slices(ctx, s.Listed)
+	switch {
+	case err != nil || s.Mode != config.Incremental:
+		return err
+	case s.Relation.Foreign != "":
+		return fmt.Errorf("some of its rows are in the foreign table %s, where nothing tells that a row has changed: "+
+			"use `mode: snapshot`, or list the partitions one by one", s.Relation.Foreign)
+	case s.Relation.Unusual:
+		return snapshot.CheckVersions(ctx, *s.Listed)
+	default:
+		return nil
+	}
+}
+
+func (s *Selection) describeComputed(ctx context.Context, snapshot *source.Snapshot, c config.Computed) (*candidate, error) {
+	sql := "(\n" + c.SQL + "\n)"
+	columns, err := snapshot.DescribeQuery(ctx, "SELECT "+sql+" FROM "+s.From)
+	if err != nil {
+		return nil, fmt.Errorf("computed column %q: %w: correct the expression", c.Name, err)
+	}
+	if len(columns) != 1 {
+		return nil, fmt.Errorf("computed column %q must be one expression", c.Name)
+	}
+	// PostgreSQL takes in a condition only what gives one value from one row.
+	if _, err := snapshot.DescribeQuery(ctx, "SELECT FROM "+s.From+" WHERE "+sql+" IS NULL"); err != nil {
+		return nil, fmt.Errorf("computed column %q must give one value for each row, and has a set-returning, aggregate or window function: "+
+			"use a function such as regexp_match that gives one value, or a `query:` (%w)", c.Name, err)
+	}
+	column := columns[0]
+	column.Name = c.Name
+	column.Number = 0
+	computed := newCandidate(computedMark+c.Name, column, sql)
+	functions, err := calledFunctions(ctx, snapshot, c.SQL)
+	computed.Unsteady = computed.Unsteady || s.looksOutside(c.SQL, functions)
+	for _, f := range functions {
+		computed.functions = append(computed.functions, f.Body)
+	}
+	return computed, err
+}
