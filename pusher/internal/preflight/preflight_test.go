@@ -41,6 +41,7 @@ func TestTLSAdvice(t *testing.T) {
 		"host=db sslmode=disable":            "the connection may go without TLS",
 		"host=localhost,db sslmode=disable":  "the connection may go without TLS",
 		"host=db sslmode=require":            "the server's certificate is not verified",
+		"host=localhost hostaddr=192.0.2.1":  "the connection may go without TLS",
 		"host=db sslmode=verify-full":        "",
 		"host=db sslmode=verify-ca":          "",
 		"host=::1 sslmode=disable":           "",

@@ -2,25 +2,21 @@ package source
 
 import (
 	"errors"
-	"strings"
+	"fmt"
 
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"waybill.invalid/pusher/internal/conninfo"
 )
 
-// ErrBadURL is a `source:` that cannot be read. It never quotes the text, which may hold a password.
-var ErrBadURL = errors.New("source: not a postgres:// URL or key=value string that can be used; check it, the files that it names, and the PG* variables")
+// ErrBadURL marks a `source:` that is wrong in itself, or in a variable or a file that completes it.
+var ErrBadURL = errors.New("the source cannot be used")
 
-// Parse reads a `source:`.
+// Parse reads a `source:`. Every connection to PostgreSQL starts here. The error never holds a password.
 func Parse(url string) (*pgxpool.Config, error) {
-	config, err := pgxpool.ParseConfig(url)
+	config, err := conninfo.Parse(url)
 	if err != nil {
-		return nil, ErrBadURL
-	}
-	// A URL of another scheme reads as one key=value, and the server would log its password as a setting's name.
-	for name := range config.ConnConfig.RuntimeParams {
-		if strings.ContainsAny(name, ":/@") {
-			return nil, ErrBadURL
-		}
+		return nil, fmt.Errorf("%w: %w", ErrBadURL, err)
 	}
 	return config, nil
 }
