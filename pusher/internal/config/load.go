@@ -25,8 +25,8 @@ func Load(path string, getenv func(string) string) (Config, error) {
 	if err != nil {
 		return Config{}, fmt.Errorf("read config: %w", err)
 	}
-	var r reader
-	config := r.config(data, getenv)
+	r := reader{getenv: getenv}
+	config := r.config(data)
 	if len(r.problems) > 0 {
 		return Config{}, r.report(path)
 	}
@@ -52,9 +52,17 @@ type problem struct {
 }
 
 // reader collects the problems of one file.
-type reader struct{ problems []problem }
+type reader struct {
+	getenv   func(string) string
+	problems []problem
+	// variableLines are the lines that hold a variable. Whatever else is wrong there follows from that.
+	variableLines []int
+}
 
 func (r *reader) refuse(line int, format string, args ...any) {
+	if slices.Contains(r.variableLines, line) {
+		return
+	}
 	r.problems = append(r.problems, problem{line, fmt.Sprintf(format, args...)})
 }
 
@@ -79,7 +87,7 @@ type document struct {
 	defaults, tables *node
 }
 
-func (r *reader) config(data []byte, getenv func(string) string) Config {
+func (r *reader) config(data []byte) Config {
 	root := r.parse(data)
 	if root == nil {
 		return Config{}
@@ -88,12 +96,13 @@ func (r *reader) config(data []byte, getenv func(string) string) Config {
 		r.refuse(root.line, "want settings such as `bucket: NAME` and `tables:`, with a space after each colon")
 		return Config{}
 	}
+	r.refuseVariables("", root)
 	doc := document{tables: &node{line: root.line}, defaults: &node{}}
 	given := match(r, fileSettings, root)
 	apply(fileSettings, &doc, given)
 	if _, named := given["bucket"]; !named {
 		var err error
-		if name := strings.TrimSpace(getenv("WAYBILL_BUCKET")); name == "" {
+		if name := strings.TrimSpace(r.getenv("WAYBILL_BUCKET")); name == "" {
 			r.refuse(root.line, "no bucket: add `bucket: NAME`, or set WAYBILL_BUCKET")
 		} else if doc.Bucket, err = parseBucket(name); err != nil {
 			r.refuse(root.line, "WAYBILL_BUCKET: %v", err)

@@ -38,7 +38,7 @@ func (r *reader) parse(data []byte) *node {
 	}
 	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	if err != nil {
-		r.refuseSyntax(err)
+		r.refuseSyntax(err, strings.Split(string(data), "\n"))
 		return nil
 	}
 	var root *node
@@ -91,13 +91,18 @@ func (r *reader) withinLimits(tokens token.Tokens) bool {
 }
 
 // refuseSyntax leaves out the parser's excerpt, which may show a password.
-func (r *reader) refuseSyntax(err error) {
+func (r *reader) refuseSyntax(err error, lines []string) {
 	line, message := 1, "cannot be parsed"
 	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
 		line = syntax.GetToken().Position.Line
 		if !secret.MatchString(syntax.GetMessage()) {
 			message = syntax.GetMessage()
 		}
+	}
+	// Inside [ ] or { }, a variable's own braces end the value.
+	if line >= 1 && line <= len(lines) && bracketedVariable.MatchString(lines[line-1]) {
+		r.refuseVariable(line, "")
+		return
 	}
 	r.refuse(line, "not valid YAML (%s): use plain spaces (no tabs or no-break spaces), and put single quotes "+
 		"around a name or value that starts with * or \", or holds a colon", message)
