@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/spell"
 	"waybill.invalid/pusher/internal/starter"
 )
 
@@ -20,6 +22,8 @@ type initialised struct {
 	Tables          int    `json:"tables"`
 	LeftOut         int    `json:"left_out"`
 	PasswordRemoved bool   `json:"password_removed"`
+	// Credentials are the excluded columns, as schema.table.column.
+	Credentials []string `json:"credentials_excluded"`
 }
 
 func (a *app) initCommand() *cobra.Command {
@@ -28,6 +32,7 @@ func (a *app) initCommand() *cobra.Command {
 		Use:   "init",
 		Short: "Inspect the database, and write a config that copies every table",
 		Long: "Inspect the database, and write a config that copies every table that the role can read.\n" +
+			"It excludes the columns that look like credentials.\n" +
 			"It never overwrites a file, and never writes a password.",
 		Example: `  waybill init --source postgres://reader@db/shop --bucket acme-waybill
   PGSERVICE=shop waybill init --bucket acme-waybill --config shop.yaml`,
@@ -61,7 +66,7 @@ func (a *app) initialise(ctx context.Context, url, bucket string) error {
 	if err := a.createConfig(draft.Text()); err != nil {
 		return err
 	}
-	done := initialised{Config: a.configPath, PasswordRemoved: draft.PasswordRemoved}
+	done := initialised{Config: a.configPath, PasswordRemoved: draft.PasswordRemoved, Credentials: draft.Credentials()}
 	done.Tables, done.LeftOut = draft.Counts()
 	if a.json {
 		return printJSON(a.stdout, done)
@@ -69,6 +74,9 @@ func (a *app) initialise(ctx context.Context, url, bucket string) error {
 	text := fmt.Sprintf("Wrote %s with %s.\n", done.Config, counted(done.Tables, "table"))
 	if done.LeftOut > 0 {
 		text += fmt.Sprintf("Commented out, each with its reason: %d more.\n", done.LeftOut)
+	}
+	if len(done.Credentials) > 0 {
+		text += "Excluded, as they look like credentials: " + spell.Printable(strings.Join(done.Credentials, ", ")) + ".\n"
 	}
 	if done.PasswordRemoved {
 		text += "The password is not in the file. " + starter.PasswordAdvice + "\n"

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"waybill.invalid/pusher/internal/config"
+	"waybill.invalid/pusher/internal/credential"
 	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/shared/schema"
@@ -64,5 +65,39 @@ func (t *tableCheck) adviseTypes(sel *selection.Selection) {
 		}
 		t.advise(fmt.Sprintf("column %q is a numeric of any size, and a value that %s cannot hold would %s", f.Source.Name, f.Codec.Type, outcome),
 			fmt.Sprintf("if it can hold such values, set `types: {%q: STRING}`", f.Source.Name))
+	}
+}
+
+func (t *tableCheck) adviseCredentials(sel *selection.Selection) {
+	// The columns that are not copied help to tell what the table is.
+	var columns []credential.Column
+	for _, c := range sel.Relation.Columns {
+		columns = append(columns, credential.Column{Name: c.Name, Type: c.Type.OID})
+	}
+	for _, f := range sel.Fields {
+		columns = append(columns, credential.Column{Name: f.Source.Name, Type: f.Source.Type.OID})
+	}
+	credentials := credential.Find(sel.Table.Relation, columns)
+	for i, f := range sel.Fields {
+		name := f.Source.Name
+		if !slices.Contains(credentials, name) {
+			continue
+		}
+		fix := "add it to `exclude`"
+		switch {
+		case slices.Contains(sel.Shape.Key, sel.Shape.Columns[i].Name):
+			fix = "leave the table out, or choose another `key` and add the column to `exclude`"
+		case slices.ContainsFunc(sel.Computed, func(c config.Computed) bool { return c.Name == name }):
+			fix = "take it out of `computed`"
+		case sel.Columns != nil:
+			fix = "take it out of `columns`"
+		}
+		t.advise(fmt.Sprintf("column %q looks like a credential, and is copied", name), "unless BigQuery's readers should have it, "+fix)
+	}
+}
+
+func (t *tableCheck) adviseVariables() {
+	for _, variable := range t.entry.LiteralVariables() {
+		t.advise(variable+" in the table's SQL is text, since variables are not expanded", "if a variable was meant, write its value")
 	}
 }

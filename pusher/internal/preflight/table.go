@@ -115,6 +115,8 @@ func (t *tableCheck) inspect(ctx context.Context, s *source.Snapshot) error {
 	}
 	t.adviseLayout(sel)
 	t.adviseTypes(sel)
+	t.adviseCredentials(sel)
+	t.adviseVariables()
 	table := scan.New(sel, s)
 	if t.state.Target != "" {
 		if err := t.guard(table, t.state); err != nil {

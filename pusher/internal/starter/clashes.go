@@ -77,6 +77,10 @@ func (t *table) separateColumns(ctx context.Context, s *source.Snapshot) error {
 	}
 	owners := map[string]string{}
 	for _, c := range slices.SortedStableFunc(slices.Values(relation.Columns), func(a, b source.Column) int { return cmp.Compare(rank(a), rank(b)) }) {
+		// A second name would get a credential past its exclusion.
+		if slices.Contains(t.credentials, c.Name) {
+			continue
+		}
 		owner, clashes := owners[folded(c.Name)]
 		if !clashes {
 			owners[folded(c.Name)] = c.Name

@@ -6,7 +6,6 @@ import (
 
 	"waybill.invalid/pusher/internal/preflight"
 	"waybill.invalid/pusher/internal/selection"
-	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/shared/schema"
 )
 
@@ -50,7 +49,7 @@ func (t *table) chooseCursor(sel *selection.Selection) {
 	case keyless:
 		t.note("No cursor either, so an update or a delete ships the whole table again.")
 	}
-	if sel.Relation.Partitions != "" && t.listed.Kind != source.Partitioned {
+	if isInherited(sel) {
 		t.note("Its copy also holds the rows of the tables that inherit from it.")
 	}
 }

@@ -1,7 +1,6 @@
 package starter
 
 import (
-	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -23,7 +22,8 @@ const choices = `
 # A row that leaves the source stays in BigQuery, marked. To delete it there too:
 # defaults: {deletes: apply}
 
-# Every column is copied. To keep one in the database: {exclude: [tax_id]}
+# Every column is copied unless it is excluded, as in {exclude: [tax_id]}. Those whose names
+# suggest a credential are excluded below. Look for others, and for personal data.
 # A table that is created later needs an entry, or a pattern such as public.*
 tables:
 `
@@ -65,11 +65,20 @@ func (t *table) entry() string {
 	if t.Target != "" {
 		settings = append(settings, "target: "+scalar(t.Target))
 	}
-	for i, c := range t.Computed {
-		excluded, computed = append(excluded, scalar(t.Exclude[i])), append(computed, scalar(c.Name)+": "+scalar(c.SQL))
+	if t.Key != nil {
+		settings = append(settings, "key: []")
+	}
+	for _, name := range t.Exclude {
+		excluded = append(excluded, scalar(name))
+	}
+	if len(excluded) > 0 {
+		settings = append(settings, "exclude: ["+strings.Join(excluded, ", ")+"]")
+	}
+	for _, c := range t.Computed {
+		computed = append(computed, scalar(c.Name)+": "+scalar(c.SQL))
 	}
 	if len(computed) > 0 {
-		settings = append(settings, fmt.Sprintf("exclude: [%s], computed: {%s}", strings.Join(excluded, ", "), strings.Join(computed, ", ")))
+		settings = append(settings, "computed: {"+strings.Join(computed, ", ")+"}")
 	}
 	return scalar(t.Name) + ": {" + strings.Join(settings, ", ") + "}"
 }

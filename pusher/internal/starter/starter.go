@@ -2,6 +2,7 @@
 //
 // The config works as it is: each table is described as a push would describe
 // it, and whatever a push would refuse is commented out, with the reason.
+// It copies no column that looks like a credential.
 package starter
 
 import (
@@ -34,6 +35,8 @@ type table struct {
 	listed  source.Listed
 	notes   []string
 	leftOut bool
+	// credentials is the part of Exclude that looks like credentials.
+	credentials []string
 }
 
 func (t *table) note(format string, args ...any) {
@@ -62,6 +65,9 @@ func Inspect(ctx context.Context, db *source.DB, url, bucket string) (Draft, err
 			d.tables = append(d.tables, newTable(l, role))
 		}
 	}
+	if err := excludeCredentials(ctx, db, d.tables); err != nil {
+		return d, err
+	}
 	separateTargets(d.tables)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(db.Readers())
@@ -74,7 +80,7 @@ func Inspect(ctx context.Context, db *source.DB, url, bucket string) (Draft, err
 		return d, err
 	}
 	if copied, _ := d.Counts(); copied == 0 {
-		return d, fmt.Errorf("database %s has no table that %s can read in full, so no config was written: "+
+		return d, fmt.Errorf("database %s has no table that %s can read in full and that is safe to copy, so no config was written: "+
 			"check the database's name, or grant the role USAGE and SELECT as in docs/privileges.md", role.Database, role.Name)
 	}
 	return d, nil
@@ -117,18 +123,7 @@ func (t *table) describe(ctx context.Context, db *source.DB) error {
 	read := false
 	err := db.WithSnapshot(ctx, &t.listed, func(ctx context.Context, s *source.Snapshot) error {
 		read = true
-		if err := t.separateColumns(ctx, s); err != nil {
-			return err
-		}
-		e := selection.Entries([]config.Table{t.Table}, []source.Listed{t.listed})[0]
-		if e.Err != nil {
-			return e.Err
-		}
-		sel, err := selection.Select(ctx, s, e, batch.Origin{})
-		if err == nil {
-			t.chooseCursor(sel)
-		}
-		return err
+		return t.chooseSettings(ctx, s)
 	})
 	// A passing failure must not leave a table out for good.
 	if err != nil && (!read || ctx.Err() != nil || errors.Is(err, source.ErrInterrupted)) {
@@ -138,4 +133,41 @@ func (t *table) describe(ctx context.Context, db *source.DB) error {
 		t.leaveOut("Left out: %v.", err)
 	}
 	return nil
+}
+
+func (t *table) chooseSettings(ctx context.Context, s *source.Snapshot) error {
+	if err := t.separateColumns(ctx, s); err != nil {
+		return err
+	}
+	sel, err := t.selection(ctx, s)
+	if err != nil {
+		return err
+	}
+	if t.lostKey(sel) {
+		t.leaveOut("Left out, as its key is excluded. To copy the other columns with no key, remove the # below.")
+		return nil
+	}
+	fails, err := keyFailsInHeirs(ctx, s, sel)
+	if err != nil {
+		return err
+	}
+	if fails {
+		t.Key = []string{}
+		t.note("Its key does not hold across inheritance: it repeats, or is NULL, in a table that inherits from it. So `key: []` turns it off.")
+		sel, err = t.selection(ctx, s)
+		if err != nil {
+			return err
+		}
+	}
+	t.chooseCursor(sel)
+	return nil
+}
+
+// selection describes the entry as a push would.
+func (t *table) selection(ctx context.Context, s *source.Snapshot) (*selection.Selection, error) {
+	e := selection.Entries([]config.Table{t.Table}, []source.Listed{t.listed})[0]
+	if e.Err != nil {
+		return nil, e.Err
+	}
+	return selection.Select(ctx, s, e, batch.Origin{})
 }
