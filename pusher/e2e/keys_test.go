@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-
-	"waybill.invalid/shared/sandbox/rig"
 )
 
 func TestDuplicateThatArrivesDuringARunReplacesNoRow(t *testing.T) {
@@ -84,15 +82,18 @@ func TestTruncatedRowsStayMarked(t *testing.T) {
 		"one partition":           {partitioned, "tables: [t]", []string{"TRUNCATE p1" + refill}, "50"},
 		"a partition made again":  {partitioned, "tables: [t]", []string{"DROP TABLE p1; CREATE TABLE p1 PARTITION OF t FOR VALUES IN (1)" + refill}, "50"},
 
-		"but not after VACUUM FULL":     {plain, "tables: [t]", []string{`UPDATE t SET v = 'updated' WHERE id > 1`, `VACUUM FULL t`}, "0"},
-		"nor after an update of all":    {plain, "tables: [t]", []string{`UPDATE t SET v = 'updated'; GRANT SELECT ON t TO PUBLIC`}, "0"},
-		"nor after a rewrite":           {plain, "tables: [t]", []string{`ALTER TABLE t ALTER v TYPE text USING upper(v)`}, "0"},
-		"nor after a column is retyped": {plain, "tables: [t]", []string{`ALTER TABLE t ALTER day TYPE text USING day * 2`, `ALTER TABLE t ALTER day SET NOT NULL`}, "0"},
-		"nor after a column is filled":  {plain, "tables: [t]", []string{`ALTER TABLE t ADD w float DEFAULT random()`, `ALTER TABLE t ALTER w SET NOT NULL`}, "0"},
+		"clustered afterwards": {plain, "tables: [t]", []string{restart, sixty, `CLUSTER t USING t_pkey`}, "100"},
+		"with a longer type":   {plain, "tables: [t]", []string{restart + sixty, `ALTER TABLE t ALTER v TYPE varchar`}, "100"},
+
+		"not after a backfill and VACUUM FULL": {plain, "tables: [t]", []string{`ALTER TABLE t ADD w int`, `UPDATE t SET w = id`, `VACUUM FULL t`}, "0"},
+		"nor after VACUUM FULL":                {plain, "tables: [t]", []string{`UPDATE t SET v = 'updated' WHERE id > 1`, `VACUUM FULL t`}, "0"},
+		"nor after an update of all":           {plain, "tables: [t]", []string{`UPDATE t SET v = 'updated'; GRANT SELECT ON t TO PUBLIC`}, "0"},
+		"nor after a rewrite":                  {plain, "tables: [t]", []string{`ALTER TABLE t ALTER v TYPE text USING upper(v)`}, "0"},
+		"nor after a column is retyped":        {plain, "tables: [t]", []string{`ALTER TABLE t ALTER day TYPE text USING day * 2`, `ALTER TABLE t ALTER day SET NOT NULL`}, "0"},
+		"nor after a column is filled":         {plain, "tables: [t]", []string{`ALTER TABLE t ADD w float DEFAULT random()`, `ALTER TABLE t ALTER w SET NOT NULL`}, "0"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			// A transaction that is open anywhere on the server would make the old rows look new.
-			r := setUp(t, c.sql+"; "+purged, c.config, rig.OwnPostgres())
+			r := setUp(t, c.sql+"; "+purged, c.config)
 			r.Push()
 			for _, change := range c.changes {
 				r.Exec(change)

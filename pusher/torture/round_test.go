@@ -41,11 +41,17 @@ func (p plan) run(t *testing.T) tally {
 	r := &round{plan: p, Rig: rig.New(t, rig.OwnPostgres(p.postgres...)), t: t, tally: newTally(), dice: dice(p.seed, 0)}
 	t.Cleanup(func() {
 		if r.sweeps.Wait(); t.Failed() || *withDiary {
-			t.Logf("seed %d, batch_rows %d, rate %v, %v:\n%s", p.seed, p.batchRows, p.rate, p.postgres, strings.Join(r.diary, "\n"))
+			t.Logf("seed %d, batch_rows %d, rate %v, age %d, %v:\n%s", p.seed, p.batchRows, p.rate, p.age, p.postgres, strings.Join(r.diary, "\n"))
 		}
 	})
+	r.Exec("CREATE TABLE allowed (c int); " + fillAllowed)
 	for _, name := range p.tables {
 		r.subjects = append(r.subjects, r.create(name))
+	}
+	r.createSecondSource()
+	if p.age > 0 {
+		r.work["old servers"]++
+		r.must(r.Postgres.Age(t.Context(), p.age))
 	}
 	r.useSource()
 	if strings.Contains(r.config(), "cdc") {

@@ -27,6 +27,8 @@ var actions = map[string]action{
 	"end transactions": {25, (*round).endTransactions},
 	"alter":            {12, (*round).alter},
 	"rewrite":          {5, (*round).rewrite},
+	"swap":             {10, (*round).swap},
+	"lock two":         {8, (*round).lockTwo},
 
 	"push":          {50, (*round).push},
 	"race":          {10, (*round).race},
@@ -58,6 +60,7 @@ var actions = map[string]action{
 	"crash source":   {4, (*round).crashSource},
 	"fail over":      {1, (*round).failOver},
 	"restore source": {1, (*round).restoreSource},
+	"second source":  {5, (*round).pushSecondSource},
 }
 
 // plan is all that a seed decides before a round starts.
@@ -68,7 +71,9 @@ type plan struct {
 	// rate is the chance of a fault for each request, job and event.
 	rate     float64
 	postgres []string
-	steps    []string
+	// age is how many transactions the server runs between the tables' first rows and the first push.
+	age   uint64
+	steps []string
 }
 
 func dice(seed uint64, stream int) *rand.Rand { return rand.New(rand.NewPCG(seed, uint64(stream))) }
@@ -81,6 +86,8 @@ func randomPlan(seed uint64) plan {
 	p := plan{
 		seed: seed, batchRows: pick(d, 100, 300, 2000, 100_000), rate: pick(d, 0.03, 0.08, 0.15),
 		postgres: []string{"synchronous_commit=" + pick(d, "on", "off")},
+		// The first rows then have a negative age, or one that has wrapped around.
+		age: []uint64{0, 3 << 30, 0, 5 << 30}[seed%4],
 	}
 	// Seeds are dealt their tables from one deck, so that any few in a row meet every kind.
 	deck := slices.Sorted(maps.Keys(kinds))

@@ -1,7 +1,11 @@
 package torture
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 
 	"waybill.invalid/shared/sandbox/postgres"
@@ -88,4 +92,29 @@ func (r *round) replaceSource(t *table, successor *postgres.Server, ready func()
 	r.endAllTransactions()
 	r.move(t)
 	r.insert(t)
+}
+
+// secondSource names another database, whose pusher shares the bucket.
+const secondSource = "second"
+
+func (r *round) createSecondSource() {
+	r.must(r.Postgres.CreateDatabase(r.t.Context(), secondSource))
+	r.must(r.Postgres.Exec(r.t.Context(), secondSource, "CREATE TABLE skipped (id int); CHECKPOINT"))
+}
+
+// pushSecondSource confirms whatever the other database's pusher asks. Its pattern
+// matches the name of every table of the round, and it has a table of one of those names.
+func (r *round) pushSecondSource(t *table) {
+	if len(r.manifests(t)) > 0 {
+		r.must(r.Postgres.Exec(r.t.Context(), secondSource, "CREATE TABLE IF NOT EXISTS "+t.name+" AS SELECT 1 AS id"))
+	}
+	config := filepath.Join(r.Dir, "second.yaml")
+	r.must(os.WriteFile(config, fmt.Appendf(nil, "source: %q\nbucket: %s\ntables: {public.*: {}, skipped: {skip: true}}\n",
+		r.Postgres.URL(secondSource, secondSource), r.Env.Bucket), 0o600))
+	r.faults["pushes of a second source"]++
+	p := r.Start("push", "--confirm", "--config", config)
+	if !r.await(r.patience(), func() bool { return !p.Running() }) {
+		p.Stop(syscall.SIGKILL)
+	}
+	r.note("  %s", p.Wait())
 }

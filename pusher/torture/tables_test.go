@@ -2,6 +2,7 @@ package torture
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -63,14 +64,20 @@ var kinds = map[string]kind{
 	"dated":             {uuidKey, "mode: snapshot, history: true", oracle.Forget, small},
 	"streamed_filtered": {integerKey, "mode: cdc, " + filterSetting, oracle.KeepAll, small},
 	"streamed_deferred": {integerKey, "mode: cdc, cursor: day, merge_every: 2s", oracle.KeepAll, small},
+	"filtered_by_table": {integerKey, `where: "n % 5 IN (SELECT c FROM allowed)"`, oracle.KeepSeen, small},
 	"logged":            {integerKey, "mode: cdc, changelog: true", oracle.KeepAll, small},
 }
 
+// swaps holds, by kind, a transaction that puts equal rows in the place of those that are read.
+var swaps = map[string]string{
+	"queried":           "CREATE TABLE copy (LIKE queried INCLUDING ALL); INSERT INTO copy TABLE queried; DROP TABLE queried; ALTER TABLE copy RENAME TO queried",
+	"filtered_by_table": "TRUNCATE allowed; " + fillAllowed,
+}
+
+const fillAllowed = "INSERT INTO allowed SELECT generate_series(0, 3)"
+
 // Writers move rows into and out of this filter.
-const (
-	filter        = "day < '2200-01-01'"
-	filterSetting = `where: "` + filter + `"`
-)
+const filterSetting = `where: "day < '2200-01-01'"`
 
 const changelogSuffix = "__changelog"
 
@@ -105,11 +112,13 @@ func (t *table) base() string { return t.columns + ", n, day, v" }
 
 // copied spells the source's rows that BigQuery should have.
 func (t *table) copied() string {
-	if strings.Contains(t.settings, filterSetting) {
-		return " FROM " + t.name + " WHERE " + filter
+	if where := whereSetting.FindStringSubmatch(t.settings); where != nil {
+		return " FROM " + t.name + " WHERE " + where[1]
 	}
 	return " FROM " + t.name
 }
+
+var whereSetting = regexp.MustCompile(`where: "(.*)"`)
 
 func (t *table) row(fields project.Row) oracle.Row {
 	texts := make([]string, len(fields))

@@ -24,8 +24,8 @@ func TestMain(m *testing.M) { rig.Main(m) }
 // TestSlice is a short round, in which every action happens at least once.
 func TestSlice(t *testing.T) {
 	p := plan{
-		seed: *firstSeed, tables: []string{"by_day", "keyless", "whole", "streamed"},
-		batchRows: 200, rate: 0.02, steps: eachOnce(*firstSeed),
+		seed: *firstSeed, tables: []string{"by_day", "keyless", "queried", "filtered_by_table", "streamed"},
+		batchRows: 200, rate: 0.02, age: 3 << 30, steps: eachOnce(*firstSeed),
 	}
 	t.Log(p.run(t))
 }

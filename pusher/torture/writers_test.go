@@ -12,29 +12,51 @@ import (
 	"waybill.invalid/shared/sandbox/rig"
 )
 
+const briefLockTimeout = "SET lock_timeout = '300ms'"
+
 // connect opens a session that gives up on a lock, since the holder may be another of the round's own.
 func (r *round) connect() *rig.Session {
 	s := r.Connect()
-	s.Exec("SET lock_timeout = '300ms'")
+	s.Exec(briefLockTimeout)
 	return s
 }
 
-// try runs SQL, and reports whether it got its locks.
-func (r *round) try(s *rig.Session, sql string) bool {
+// try runs SQL on a table, and reports whether it got its locks. Only the round's own transactions may keep it from them.
+func (r *round) try(t *table, s *rig.Session, sql string) bool {
 	r.note("  %s", sql)
 	_, err := s.Conn.Exec(r.t.Context(), sql)
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && (refusal.Code == "55P03" || refusal.Code == "40P01") {
-		r.note("  (locked)")
-		s.Exec("ROLLBACK")
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); !ok || refusal.Code != "55P03" {
+		r.wantUnharmed(err)
+		return true
+	}
+	r.note("  (locked)")
+	s.Exec("ROLLBACK")
+	if t.open != nil || len(r.prepared(t)) > 0 {
 		return false
 	}
-	r.must(err)
+	r.work["writes that a pusher gave way to"]++
+	r.insist(s, sql)
 	return true
+}
+
+// insist runs SQL that only a pusher could hold up, and gives that time to give way.
+func (r *round) insist(s *rig.Session, sql string) {
+	s.Exec("SET lock_timeout = '20s'")
+	_, err := s.Conn.Exec(r.t.Context(), sql)
+	r.wantUnharmed(err)
+	s.Exec(briefLockTimeout)
+}
+
+func (r *round) wantUnharmed(err error) {
+	r.t.Helper()
+	if err != nil {
+		r.verdict("the application met an error: %v", err)
+	}
 }
 
 // write runs SQL as one transaction.
 func (r *round) write(t *table, sql string) {
-	if began := time.Now(); r.try(r.Session, sql) {
+	if began := time.Now(); r.try(t, r.Session, sql) {
 		r.work["commits"]++
 		r.record(t, began)
 	}
@@ -141,70 +163,37 @@ func (r *round) longTransaction(t *table) {
 	if t.open != nil {
 		r.endTransactions(t)
 	}
-	if s := r.connect(); r.try(s, sql) {
+	if s := r.connect(); r.try(t, s, sql) {
 		t.open = s
 	}
 }
 
 func (r *round) prepare(t *table) {
-	r.try(r.Session, fmt.Sprintf("%s; PREPARE TRANSACTION '%s %d'", r.lateWork(t), t.name, r.step))
+	r.try(t, r.Session, fmt.Sprintf("%s; PREPARE TRANSACTION '%s %d'", r.lateWork(t), t.name, r.step))
 }
 
 // endTransactions commits, or now and then rolls back, a table's long and prepared transactions.
 func (r *round) endTransactions(t *table) {
 	verb := pick(r.dice, "COMMIT", "COMMIT", "COMMIT", "ROLLBACK")
 	if began := time.Now(); t.open != nil {
-		r.try(t.open, verb)
+		r.try(t, t.open, verb)
 		r.record(t, began)
 		r.must(t.open.Conn.Close(r.t.Context()))
 		t.open = nil
 		r.work["long and prepared transactions"]++
 	}
-	for _, name := range r.Select("SELECT gid FROM pg_prepared_xacts WHERE starts_with(gid, '" + t.name + " ') ORDER BY gid DESC").Lines() {
+	for _, name := range r.prepared(t) {
 		r.write(t, verb+" PREPARED '"+name+"'")
 		r.work["long and prepared transactions"]++
 	}
+}
+
+func (r *round) prepared(t *table) []string {
+	return r.Select("SELECT gid FROM pg_prepared_xacts WHERE starts_with(gid, '" + t.name + " ') ORDER BY gid DESC").Lines()
 }
 
 func (r *round) endAllTransactions() {
 	for _, t := range r.subjects {
 		r.endTransactions(t)
 	}
-}
-
-func (r *round) alter(t *table) {
-	r.endTransactions(t)
-	choice, name, added := r.dice.IntN(7), fmt.Sprintf("c%d", r.step), r.added(t)
-	change := "ALTER TABLE " + t.name
-	switch {
-	case choice == 0:
-		change = "VACUUM (FULL, FREEZE) " + t.name
-	case choice <= 2 || len(added) == 0:
-		change += fmt.Sprintf(" ADD %s int DEFAULT %d", name, r.step)
-	case choice == 3:
-		change += fmt.Sprintf(" RENAME %s TO %s", added[0], name)
-	case choice == 4:
-		change += " DROP " + added[0]
-	default:
-		change += fmt.Sprintf(" ALTER %s DROP DEFAULT, ALTER %[1]s TYPE %s USING %[1]s::%[2]s", added[0], pick(r.dice, "text", "numeric(12,0)"))
-	}
-	r.work["schema changes"]++
-	r.write(t, change)
-}
-
-// rewrite commits a new copy of the table while a pusher waits for its lock.
-// To a snapshot from before the commit, the table is then empty.
-func (r *round) rewrite(t *table) {
-	r.endTransactions(t)
-	s := r.connect()
-	defer func() { r.must(s.Conn.Close(r.t.Context())) }()
-	if !r.try(s, "BEGIN; ALTER TABLE "+t.name+" ALTER n TYPE int USING n + 0") {
-		return
-	}
-	r.work["schema changes"]++
-	r.start("push", t.name)
-	r.await(r.patience(), func() bool {
-		return len(r.Select("SELECT FROM pg_locks WHERE NOT granted AND relation = '"+t.name+"'::regclass")) > 0
-	})
-	s.Exec("COMMIT")
 }

@@ -16,60 +16,91 @@ import (
 
 // Truncated returns the table, or those of its partitions, whose rows have all left since a batch.
 func (t *Table) Truncated(ctx context.Context, previous batch.Manifest) ([]uint32, error) {
-	var since uint64
+	var horizon uint64
 	for _, w := range previous.Windows {
-		since = max(since, w.Horizon)
+		horizon = max(horizon, w.Horizon)
 	}
-	if since == 0 || previous.Origin.Files == t.Relation.Files || t.Migrated(previous.Origin) {
+	if horizon == 0 || previous.Origin.Files == t.Relation.Files {
 		return nil, nil
 	}
-	since = max(since, t.Snapshot.Next-min(t.Snapshot.Next, batch.OldestHorizon))
-	heaps, err := t.Snapshot.RenewedHeaps(ctx, *t.Listed, since)
+	horizon = max(horizon, t.Snapshot.Next-min(t.Snapshot.Next, batch.OldestHorizon))
+	heaps, err := t.Snapshot.RenewedHeaps(ctx, *t.Listed, horizon)
 	if err != nil {
 		return nil, err
 	}
-	if previous.Origin.Relation == t.Relation.OID && (!t.KeyProven || t.Relation.Partitions == "") {
-		// An update can move a row to a new partition, unless an index holds the partition's column in the key.
-		heaps = slices.DeleteFunc(heaps, func(h source.Heap) bool { return h.New })
-	}
+	swapped := previous.Origin.Relation != t.Relation.OID
+	// An update can move a row to a new partition, unless an index holds the partition's column in the key.
+	newHeapsCount := swapped || (t.KeyProven && t.Relation.Partitions != "")
+	migrated := t.Migrated(previous.Origin)
+	heaps = slices.DeleteFunc(heaps, func(h source.Heap) bool {
+		return (h.New && !newHeapsCount) || (migrated && !h.Unaltered)
+	})
 	if len(heaps) == 0 {
 		return nil, nil
 	}
+	counts, err := t.countHeaps(ctx, heaps, horizon, max(horizon, previous.Origin.Next))
+	if err != nil {
+		return nil, fmt.Errorf("look for a truncation: %w", err)
+	}
+	var rowsBefore int64
+	if t.Relation.Partitions == "" {
+		rowsBefore = previous.Windows.Rows()
+	}
 	var truncated []uint32
 	for _, h := range heaps {
-		truncated = append(truncated, h.OID)
+		if !slices.ContainsFunc(counts, func(c heapCount) bool { return c.OID == h.OID && c.keptItsRows(rowsBefore) }) {
+			truncated = append(truncated, h.OID)
+		}
 	}
-	kept, err := t.heapsWithKeptRows(ctx, heaps, truncated, since)
-	return slices.DeleteFunc(truncated, func(oid uint32) bool { return slices.Contains(kept, heapRow{oid}) }), err
+	return truncated, nil
 }
 
-type heapRow struct{ OID uint32 }
+// heapCount sorts the rows of a heap by their versions.
+type heapCount struct {
+	OID  uint32
+	Rows int64
+	// Old rows were there at the last batch, or were written by an ALTER TABLE.
+	Old int64
+	// Carried rows are older than the heap's file, and Early ones than the end of the last batch's snapshot too.
+	Carried, Early int64
+}
 
-// heapsWithKeptRows returns those that have a row from before a transaction, or one that an ALTER TABLE has written.
-func (t *Table) heapsWithKeptRows(ctx context.Context, heaps []source.Heap, oids []uint32, since uint64) ([]heapRow, error) {
-	var alterers, conditions []string
+// keptItsRows reports whether the new file holds the rows of the old one.
+// A few rows can be older than a truncation: those of transactions that waited for it.
+func (c heapCount) keptItsRows(rowsBefore int64) bool {
+	// All rows were updated before a VACUUM FULL, unless too few are left for that.
+	updated := 2*c.Carried > c.Rows && 10*c.Carried >= 9*rowsBefore
+	return c.Old > 0 || 2*c.Early > c.Rows || updated
+}
+
+func (t *Table) countHeaps(ctx context.Context, heaps []source.Heap, horizon, next uint64) ([]heapCount, error) {
+	var (
+		oids                 []uint32
+		alterers, conditions []string
+	)
 	for _, h := range heaps {
+		oids = append(oids, h.OID)
 		alterers = append(alterers, h.Alterers...)
 		conditions = append(conditions, h.Condition)
 	}
 	slices.Sort(alterers)
+	altered := "xmin = ANY ('{" + strings.Join(slices.Compact(alterers), ",") + "}'::xid[])"
 	rows := pass{only: inHeaps(oids)}
 	const fewHeaps = 20
 	if len(heaps) <= fewHeaps {
 		rows = rows.and("(" + strings.Join(conditions, " OR ") + ")")
 	}
-	limit := ""
-	if len(heaps) == 1 {
-		limit = " LIMIT 1"
-	}
-	kept, err := collectAll[heapRow](ctx, t, rows, func(r *source.Reader, p pass) string {
-		return fmt.Sprintf("SELECT DISTINCT oid FROM (SELECT tableoid AS oid FROM %s WHERE %s AND (NOT %s OR xmin = ANY ('{%s}'::xid[]))%s) AS kept",
-			t.From, p.only, t.rowWrittenSince(r, since), strings.Join(slices.Compact(alterers), ","), limit)
+	return collectAll[heapCount](ctx, t, rows, func(r *source.Reader, p pass) string {
+		files := make([]string, len(heaps))
+		for i, h := range heaps {
+			files[i] = fmt.Sprintf("(%d::oid, %d)", h.OID, r.Age(uint64(h.Filer)))
+		}
+		return fmt.Sprintf(`SELECT heap, count(*), count(*) FILTER (WHERE old),
+  count(*) FILTER (WHERE a > filed), count(*) FILTER (WHERE a > filed AND a > %d)
+FROM (SELECT tableoid AS heap, age(xmin) AS a, NOT %s OR %s AS old FROM %s WHERE %s) AS versions
+JOIN (VALUES %s) AS files(heap, filed) USING (heap) GROUP BY heap`,
+			r.Age(next), t.rowWrittenSince(r, horizon), altered, t.From, p.only, strings.Join(files, ", "))
 	})
-	if err != nil {
-		return nil, fmt.Errorf("look for a truncation: %w", err)
-	}
-	return kept, nil
 }
 
 func inHeaps(oids []uint32) string {
