@@ -137,11 +137,9 @@ func TestTimeoutsOfTheRoleDoNotEndASlowExport(t *testing.T) {
 
 func TestBrokenCopyYieldsNoManifest(t *testing.T) {
 	r := setUp(t, `CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t SELECT generate_series(1, 3000);
-		CREATE FUNCTION gate(id int) RETURNS int LANGUAGE sql AS
-		$$ SELECT CASE WHEN id = 2900 THEN length(pg_advisory_xact_lock_shared(1)::text) ELSE id END $$;
-		SELECT pg_advisory_lock(1)`, "tables: {t: {computed: {gated: gate(id)}}}")
+		`+gate+`SELECT pg_advisory_lock(1)`, "tables: {t: {computed: {gated: CASE WHEN id = 2900 THEN gate() END}}}")
 	push := r.Start("push", "--wait")
-	const copying = ` FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory' AND query LIKE 'COPY%'`
+	const copying = ` FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep' AND query LIKE 'COPY%'`
 	r.Until("the COPY", func() bool { return len(r.Select(`SELECT pg_terminate_backend(pid)`+copying)) > 0 })
 	r.Until("a second try", func() bool { return strings.Contains(push.Stderr(), "starting the batch again") })
 	wantRows(t, "manifests", r.List(batch.BatchesPrefix("t")), nil)

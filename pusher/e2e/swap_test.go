@@ -9,8 +9,8 @@ import (
 
 // Relations that are read, but that cannot be locked before the snapshot.
 
-// gated is a condition that holds a query at its start, with its snapshot taken, for as long as the test has advisory lock 1.
 const (
+	// gate holds a query, with its snapshot taken, for as long as the test has advisory lock 1.
 	gate = `CREATE FUNCTION gate() RETURNS bool LANGUAGE plpgsql AS $$ BEGIN
 		WHILE NOT pg_try_advisory_xact_lock_shared(1) LOOP PERFORM pg_sleep(0.02); END LOOP; RETURN true; END $$;`
 	sales = `CREATE TABLE sales (id int PRIMARY KEY, c int); INSERT INTO sales SELECT i, i % 5 FROM generate_series(1, 500) AS i;
