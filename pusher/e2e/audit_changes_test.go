@@ -13,7 +13,7 @@ import (
 func TestAuditTellsUnpushedChangesFromDamage(t *testing.T) {
 	// Other tests' transactions would hold the horizon back, and with it which keys can be named.
 	r := setUp(t, auditKinds, auditKindsConfig, rig.OwnPostgres())
-	wantAudit(t, runAudit(t, r, 0)["keyed"], "not judged")
+	wantAudit(t, runAudit(t, r, 1)["keyed"], "failed")
 	late := r.Connect()
 	late.Exec("BEGIN; INSERT INTO keyed VALUES (0, 'secret', 0)")
 	r.Push()

@@ -130,7 +130,7 @@ func TestOtherDatabaseIsFollowedOnlyOnceConfirmed(t *testing.T) {
 	r.Config(`tables: [t, v]`)
 	wantRefusals(t, r, map[string]string{"t": "a different database", "v": "a different database"})
 	r.Want(`SELECT id, a FROM t WHERE _waybill_deleted_at IS NULL ORDER BY id`, "1|x", "2|y")
-	r.Push("--confirm")
+	r.Push("--confirm", "t", "v")
 	r.Want(`SELECT id, a, n, _waybill_deleted_at IS NULL FROM t ORDER BY id`, "1|x|10|false", "2|other|0|true")
 	wantValues(t, r, "TABLE v", "v")
 	wantIdlePush(t, r)

@@ -8,6 +8,8 @@ type Heartbeat struct {
 	Version int       `json:"version"`
 	Name    string    `json:"name"`
 	At      time.Time `json:"at"`
+	// Source is the database of the pusher that wrote this. An older pusher leaves it out.
+	Source *Source `json:"source,omitempty"`
 	// Schema and Relation let a pattern notice that one of its tables has vanished.
 	Schema   string `json:"schema,omitempty"`
 	Relation string `json:"relation,omitempty"`

@@ -9,6 +9,7 @@ package audit
 import (
 	"context"
 	"log/slog"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -42,9 +43,12 @@ type Auditor struct {
 	Log    *slog.Logger
 	// Push pushes one table. It is called for several tables at once.
 	Push func(context.Context, push.Options, selection.Entry) push.Result
+	// Throttles are those that Push is held to as well.
+	Throttles export.Throttles
 	Options
 
-	throttles export.Throttles
+	// moment is read once in a run.
+	moment func() (source.Moment, error)
 }
 
 // parallelTables bounds the tables under way, each with a batch's worth of rows in the bucket.
@@ -52,7 +56,7 @@ const parallelTables = 8
 
 // Run audits the entries. One table's trouble does not stop the others.
 func (a *Auditor) Run(ctx context.Context, entries []selection.Entry) []Result {
-	a.throttles = export.Throttles{Read: export.NewThrottle(a.Config.ReadRate), Upload: export.NewThrottle(a.Config.UploadRate)}
+	a.moment = sync.OnceValues(func() (source.Moment, error) { return a.DB.Now(ctx) })
 	results := make([]Result, len(entries))
 	var group errgroup.Group
 	group.SetLimit(parallelTables)

@@ -59,7 +59,7 @@ func (p *pass) newChunk(base baseline, windows batch.Windows) *chunk {
 
 func (p *pass) newParts(base baseline) *export.Parts {
 	return &export.Parts{
-		Bucket: p.Bucket, Ref: batch.Ref{Target: base.Target, Batch: base.Batch}, ManifestID: "audit" + newID(), Throttles: p.throttles,
+		Bucket: p.Bucket, Ref: batch.Ref{Target: base.Target, Batch: base.Batch}, ManifestID: "audit" + newID(), Throttles: p.Throttles,
 	}
 }
 

@@ -33,6 +33,8 @@ type pass struct {
 	// broken says what was dropped from the final table; unjudged, why some values were not compared.
 	broken, unjudged string
 	blocked          *batch.Failure
+	// pushError is why the table's last push failed, if it did.
+	pushError string
 	// filtered says that `where:` leaves out rows below Options.Before.
 	filtered bool
 	// horizon is the oldest of the snapshots' horizons.
@@ -46,6 +48,9 @@ var errPassing = errors.New("this may pass")
 func (p *pass) run(ctx context.Context) error {
 	if p.entry.Err != nil {
 		return p.checkRetired(ctx)
+	}
+	if err := p.checkOwner(ctx); err != nil {
+		return err
 	}
 	p.clearStrays(ctx)
 	const tries = 5
@@ -85,6 +90,19 @@ func (p *pass) checkRetired(ctx context.Context) error {
 	return nil
 }
 
+// checkOwner keeps the audit out of another database's target.
+func (p *pass) checkOwner(ctx context.Context) error {
+	now, err := p.moment()
+	if err != nil {
+		return err
+	}
+	s, err := state.Load(ctx, p.Bucket, p.entry.Target)
+	if err != nil {
+		return err
+	}
+	return s.CheckOwner(state.SourceOf(p.DB, now), p.entry.Name)
+}
+
 // next compares one chunk, and reports whether there may be another.
 func (p *pass) next(ctx context.Context) (bool, error) {
 	base, err := p.readBaseline(ctx)
@@ -92,9 +110,9 @@ func (p *pass) next(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	p.blocked = base.state.Progress.Blocked()
+	p.pushError = base.state.Heartbeat.Error
 	if base.Batch == 0 {
-		p.unjudged = "no batch has been loaded yet"
-		return false, nil
+		return false, fmt.Errorf("the table has never landed in BigQuery: %s", whyNotLanded(base.state, p.entry.Paused))
 	}
 	if p.layout != base.Origin.Layout {
 		p.only, p.done, p.layout = nil, nil, base.Origin.Layout

@@ -90,6 +90,9 @@ func (p *pass) result(err error) Result {
 	if p.blocked != nil {
 		r.note("%v", state.BlockedError{Failure: *p.blocked})
 	}
+	if p.pushError != "" {
+		r.note("the last push failed: %s", p.pushError)
+	}
 	switch {
 	case !intact:
 		r.Outcome = Differs
@@ -104,6 +107,23 @@ func (p *pass) result(err error) Result {
 		p.checkBefore(&r, early)
 	}
 	return r
+}
+
+// whyNotLanded says why a table has no batch in BigQuery, and what to do.
+func whyNotLanded(s state.State, paused bool) string {
+	failure := s.Progress.Blocked()
+	switch {
+	case failure != nil:
+		return state.BlockedError{Failure: *failure}.Error()
+	case paused:
+		return "it is paused: remove `paused`, then run `waybill push --wait`"
+	case s.Heartbeat.Error != "":
+		return "its last push failed: " + s.Heartbeat.Error
+	case s.Last > 0:
+		return "its first batch is not loaded yet: see `waybill status`"
+	default:
+		return "it has not been pushed: run `waybill push --wait`"
+	}
 }
 
 func (r *Result) add(w Window) {

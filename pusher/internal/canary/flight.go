@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"maps"
 	"slices"
 	"time"
 
 	"waybill.invalid/pusher/internal/config"
-	"waybill.invalid/pusher/internal/meter"
 	"waybill.invalid/pusher/internal/push"
 	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source"
@@ -78,7 +76,9 @@ func (f *flight) begin(ctx context.Context) (string, error) {
 	}
 	// What an earlier run has left is replaced, unless that would take over a table of someone else's.
 	failure := standing.Progress.Blocked()
-	f.options = push.Options{Now: true, Confirm: true, Full: standing.Progress.Applied > 0 || (failure != nil && failure.Remedy != batch.TakeOver)}
+	full := standing.Progress.Applied > 0 || (failure != nil && failure.Remedy != batch.TakeOver)
+	// The databases that share a bucket share its canary, and each takes it over in turn.
+	f.options = push.Options{Now: true, Confirm: true, Named: true, Full: full}
 	return "", f.pause(ctx)
 }
 
@@ -127,7 +127,8 @@ func (f *flight) ship(ctx context.Context, values []value) (string, error) {
 	entries := selection.Entries([]config.Table{{
 		Name: name, Relation: "canary", Target: f.target, Query: query(rows), Key: []string{"id"}, Types: types, Every: never,
 	}}, nil)
-	pusher := push.Pusher{Config: f.Config, DB: f.DB, Bucket: f.Bucket, Log: slog.New(slog.DiscardHandler), Meter: meter.Silent{}, Options: f.options}
+	pusher := push.New(f.Config, f.DB, f.Bucket)
+	pusher.Options = f.options
 	result := pusher.Run(ctx, entries)[0]
 	f.options.Full = false
 	if err := errors.Join(result.Err, f.pause(ctx)); err != nil {

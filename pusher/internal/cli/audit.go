@@ -40,13 +40,14 @@ func (a *app) auditCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				auditor := audit.Auditor{Config: c, DB: db, Bucket: bucket, Log: newLog(a.stderr), Options: options}
+				pusher := push.New(c, db, bucket)
+				auditor := audit.Auditor{Config: c, DB: db, Bucket: bucket, Log: newLog(a.stderr), Throttles: pusher.Throttles(), Options: options}
 				// There is one progress bar, and one replication slot.
 				var turn sync.Mutex
 				auditor.Push = func(ctx context.Context, options push.Options, e selection.Entry) push.Result {
 					turn.Lock()
 					defer turn.Unlock()
-					return a.push(ctx, &push.Pusher{Config: c, DB: db, Bucket: bucket, Options: options}, []selection.Entry{e})[0]
+					return a.push(ctx, *pusher, options, []selection.Entry{e})[0]
 				}
 				return a.printAudit(auditor.Run(command.Context(), entries))
 			})

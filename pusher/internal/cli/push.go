@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"time"
@@ -14,12 +12,9 @@ import (
 
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/meter"
-	"waybill.invalid/pusher/internal/preflight"
 	"waybill.invalid/pusher/internal/push"
 	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source"
-	"waybill.invalid/pusher/internal/state"
-	"waybill.invalid/pusher/internal/status"
 	"waybill.invalid/shared/store"
 )
 
@@ -64,18 +59,22 @@ func (a *app) pushCommand() *cobra.Command {
 				return usageError{errors.New("--follow takes no other flag: do the one-off push first")}
 			}
 			options.Wait, options.Now = w.duration(), len(names) > 0 || ranged || options.Full || options.Confirm
-			return a.withBoth(command.Context(), func(c config.Config, db *source.DB, bucket *store.Bucket) error {
-				entries, err := namedEntries(command.Context(), c, db, bucket, names)
-				if errors.As(err, new(push.SourceError)) && !options.DryRun && command.Context().Err() == nil {
-					return recordFailure(command.Context(), c, bucket, names, err)
+			options.Named = len(names) > 0
+			ctx := command.Context()
+			return a.withBoth(ctx, func(c config.Config, db *source.DB, bucket *store.Bucket) error {
+				p := push.New(c, db, bucket)
+				entries, err := namedEntries(ctx, c, db, bucket, names)
+				if isUnreachable(ctx, err) && !options.DryRun {
+					return recordFailure(ctx, p, names, err)
 				}
 				if err != nil {
 					return err
 				}
 				if options.Follow {
-					return a.follow(command.Context(), push.Pusher{Config: c, DB: db, Bucket: bucket}, names)
+					a.follow(ctx, p, names, entries)
+					return nil
 				}
-				return a.printResults(a.push(command.Context(), &push.Pusher{Config: c, DB: db, Bucket: bucket, Options: options}, entries))
+				return a.printResults(a.push(ctx, *p, options, entries))
 			})
 		},
 	}
@@ -101,26 +100,15 @@ func namedEntries(ctx context.Context, c config.Config, db *source.DB, bucket *s
 	return entries, nil
 }
 
-// recordFailure lets `status` show why a run reached none of its tables.
-func recordFailure(ctx context.Context, c config.Config, bucket *store.Bucket, names []string, cause error) error {
-	cause = fmt.Errorf("%w; %s", cause, preflight.ConnectionFix(cause))
-	tables, err := status.Read(ctx, bucket, c.Tables, names)
-	failures := make([]error, len(tables))
-	err = errors.Join(err, status.Each(ctx, len(tables), func(i int) {
-		if t := tables[i]; t.Heartbeat.Name != "" && !t.Heartbeat.Paused && !t.Heartbeat.Retired {
-			t.Heartbeat.At, t.Heartbeat.Error = time.Now().UTC(), cause.Error()
-			failures[i] = state.SaveHeartbeat(ctx, bucket, t.Target, t.Heartbeat)
+func (a *app) follow(ctx context.Context, p *push.Pusher, names []string, first []selection.Entry) {
+	p.Log = newLog(a.stderr)
+	p.Keep(ctx, first, func(ctx context.Context, targets []string) ([]selection.Entry, error) {
+		entries, err := namedEntries(ctx, p.Config, p.DB, p.Bucket, names)
+		if isUnreachable(ctx, err) {
+			return nil, recordFailureIn(ctx, p, targets, err)
 		}
-	}))
-	return errors.Join(cause, err, cmp.Or(failures...))
-}
-
-func (a *app) follow(ctx context.Context, p push.Pusher, names []string) error {
-	p.Log, p.Meter = newLog(a.stderr), meter.Silent{}
-	p.Keep(ctx, func(ctx context.Context) ([]selection.Entry, error) {
-		return namedEntries(ctx, p.Config, p.DB, p.Bucket, names)
+		return entries, err
 	})
-	return nil
 }
 
 func isTerminal(w io.Writer) bool {
@@ -129,8 +117,9 @@ func isTerminal(w io.Writer) bool {
 }
 
 // push runs a pusher with a progress bar on a terminal, and plain log lines otherwise.
-func (a *app) push(ctx context.Context, p *push.Pusher, entries []selection.Entry) []push.Result {
-	p.Log, p.Meter = newLog(a.stderr), meter.Silent{}
+func (a *app) push(ctx context.Context, p push.Pusher, options push.Options, entries []selection.Entry) []push.Result {
+	p.Options = options
+	p.Log = newLog(a.stderr)
 	if isTerminal(a.stderr) {
 		bar := meter.NewBar(a.stderr)
 		defer bar.Close()

@@ -14,6 +14,8 @@ import (
 	"golang.org/x/term"
 
 	"waybill.invalid/pusher/internal/config"
+	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/state"
 	"waybill.invalid/pusher/internal/status"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/store"
@@ -135,11 +137,24 @@ func (a *app) watch(ctx context.Context, interval time.Duration, show func(io.Wr
 }
 
 func readStatus(ctx context.Context, c config.Config, bucket *store.Bucket, names []string) ([]status.Table, error) {
-	tables, err := status.Read(ctx, bucket, c.Tables, names)
+	tables, err := status.Read(ctx, bucket, c.Tables, addressIn(ctx, c), names)
 	if errors.As(err, new(status.UnknownError)) {
 		return nil, usageError{err}
 	}
 	return tables, err
+}
+
+// addressIn returns the address in a config's `source:`, without connecting. It is empty if there is none to read.
+func addressIn(ctx context.Context, c config.Config) batch.Address {
+	if c.Source == "" && os.Getenv("PGDATABASE") == "" && os.Getenv("PGSERVICE") == "" {
+		return batch.Address{}
+	}
+	db, err := source.Open(ctx, c.Source, 1)
+	if err != nil {
+		return batch.Address{}
+	}
+	defer db.Close()
+	return state.AddressOf(db)
 }
 
 func readHistories(ctx context.Context, bucket *store.Bucket, tables []status.Table, depth int) ([][]batch.Receipt, error) {

@@ -28,6 +28,7 @@ type checker struct {
 	config config.Config
 	db     *source.DB
 	role   Role
+	source batch.Source
 	// bucket is nil if it cannot be read.
 	bucket *store.Bucket
 	guard  func(*scan.Table, state.State) error
@@ -45,7 +46,7 @@ func Run(ctx context.Context, c config.Config, db *source.DB) (Report, error) {
 	if err != nil {
 		k.add(problem("bucket", err.Error(), BucketFix(err)))
 	} else {
-		k.bucket, k.guard = bucket, push.Guard(ctx, bucket)
+		k.bucket, k.guard = bucket, push.New(c, db, bucket).Guard(ctx)
 		k.pass("gs://%s can be listed and read; only `waybill check --cloud` tries to write it", c.Bucket)
 	}
 	k.add(adviseTLS(c.Source)...)
@@ -82,6 +83,11 @@ func (k *checker) checkSource(ctx context.Context) (err error) {
 	}
 	k.pass("PostgreSQL %s, database %s, as %s", k.role.Version, k.role.Database, k.role.Name)
 	k.add(k.role.advise(k.config.Connections)...)
+	now, err := k.db.Now(ctx)
+	if err != nil {
+		return err
+	}
+	k.source = state.SourceOf(k.db, now)
 	listed, err := k.db.List(ctx)
 	if err != nil {
 		return err

@@ -95,6 +95,13 @@ func (t *tableCheck) readState(ctx context.Context) bool {
 	if err != nil {
 		t.problem(err.Error(), BucketFix(err))
 	}
+	if err := s.CheckOwner(t.source, t.entry.Name); err != nil {
+		// The rest of the state is about the other database's table.
+		if !s.Heartbeat.Retired || t.entry.Listed != nil {
+			t.refuse(err)
+		}
+		return s.Heartbeat.Retired
+	}
 	if f := s.Progress.Blocked(); f != nil {
 		t.advise(fmt.Sprintf("batch %d is ERROR: %s", f.Batch, f.Cause), f.Remedy.Advice())
 	}

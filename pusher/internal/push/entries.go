@@ -2,13 +2,17 @@ package push
 
 import (
 	"context"
+	"errors"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/state"
+	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/store"
 )
 
@@ -18,7 +22,7 @@ type SourceError struct{ error }
 func (s SourceError) Unwrap() error { return s.error }
 
 // Entries returns the tables that a config calls for: those in the database,
-// and those that a pattern has shipped before and that have since vanished.
+// and those that a pattern has shipped from it before and that have since vanished.
 func Entries(ctx context.Context, tables []config.Table, db *source.DB, bucket *store.Bucket) ([]selection.Entry, error) {
 	listed, err := db.List(ctx)
 	if err != nil {
@@ -30,33 +34,71 @@ func Entries(ctx context.Context, tables []config.Table, db *source.DB, bucket *
 		return nil, err
 	}
 	entries := selection.Entries(tables, listed)
-	patterns := slices.DeleteFunc(slices.Clone(tables), func(t config.Table) bool { return !t.Pattern })
-	targets = slices.DeleteFunc(targets, func(target string) bool {
-		return len(patterns) == 0 || slices.ContainsFunc(entries, func(e selection.Entry) bool { return e.Target == target })
+	if !slices.ContainsFunc(tables, func(t config.Table) bool { return t.Pattern }) {
+		return entries, nil
+	}
+	unclaimed := slices.DeleteFunc(targets, func(target string) bool {
+		return slices.ContainsFunc(entries, func(e selection.Entry) bool { return e.Target == target })
 	})
-	vanished := make([]*selection.Entry, len(targets))
-	group, ctx := errgroup.WithContext(ctx)
+	beats, err := state.Heartbeats(ctx, bucket, unclaimed)
+	if err != nil {
+		return nil, err
+	}
+	now := sync.OnceValues(func() (source.Moment, error) { return db.Now(ctx) })
+	vanished := make([]*selection.Entry, len(unclaimed))
+	var group errgroup.Group
 	group.SetLimit(parallelTables)
-	for i, target := range targets {
+	for i, target := range unclaimed {
+		e, missing := missingEntry(tables, listed, beats[i])
+		if !missing || e.Target != target {
+			continue
+		}
 		group.Go(func() error {
-			standing, err := bucket.Standing(ctx, target)
-			beat := standing.Heartbeat
-			matches := func(t config.Table) bool { return beat.Batch > 0 && t.Matches(beat.Schema, beat.Relation) }
-			present := slices.ContainsFunc(listed, func(l source.Listed) bool { return l.Schema == beat.Schema && l.Name == beat.Relation })
-			skipped := slices.ContainsFunc(tables, func(t config.Table) bool { return t.Skip && matches(t) })
-			if first := slices.IndexFunc(patterns, matches); first >= 0 && !present && !skipped {
-				if e := selection.Vanished(patterns[first], beat.Schema, beat.Relation); e.Target == target {
-					vanished[i] = &e
-				}
+			moment, err := now()
+			if err != nil {
+				return SourceError{err}
+			}
+			own, err := shippedFrom(ctx, bucket, target, beats[i], moment)
+			if own {
+				vanished[i] = &e
 			}
 			return err
 		})
 	}
-	err = group.Wait()
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
 	for _, e := range vanished {
 		if e != nil {
 			entries = append(entries, *e)
 		}
 	}
-	return entries, err
+	return entries, nil
+}
+
+// missingEntry returns the entry of a heartbeat's table, if a pattern covers it and the database lacks it.
+func missingEntry(tables []config.Table, listed []source.Listed, beat batch.Heartbeat) (selection.Entry, bool) {
+	present := slices.ContainsFunc(listed, func(l source.Listed) bool { return l.Schema == beat.Schema && l.Name == beat.Relation })
+	if beat.Batch == 0 || present {
+		return selection.Entry{}, false
+	}
+	skipped := slices.ContainsFunc(tables, func(t config.Table) bool { return t.Skip && t.Matches(beat.Schema, beat.Relation) })
+	first := slices.IndexFunc(tables, func(t config.Table) bool { return t.Pattern && t.Matches(beat.Schema, beat.Relation) })
+	if skipped || first < 0 {
+		return selection.Entry{}, false
+	}
+	return selection.Vanished(tables[first], beat.Schema, beat.Relation), true
+}
+
+// shippedFrom reports whether a heartbeat's batch was read from the database of the given moment.
+func shippedFrom(ctx context.Context, bucket *store.Bucket, target string, beat batch.Heartbeat, now source.Moment) (bool, error) {
+	if beat.Source != nil {
+		return beat.Source.Same(batch.Source{System: now.System, Database: now.Database}), nil
+	}
+	// An older pusher's heartbeat does not say.
+	m, _, err := bucket.Manifest(ctx, batch.Ref{Target: target, Batch: beat.Batch})
+	if errors.Is(err, store.ErrInvalid) {
+		return false, nil
+	}
+	return err == nil && now.Made(m.Origin), err
 }

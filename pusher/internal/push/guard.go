@@ -26,6 +26,11 @@ func (j *job) confirmed(situation string) error {
 
 // guard stops a batch that could mark or delete rows by mistake.
 func (j *job) guard(table *scan.Table, m *batch.Manifest) error {
+	// The address may have come to mean another database since the job was loaded.
+	j.identify(table.Snapshot.Moment)
+	if err := j.checkOwner(j.state); err != nil {
+		return err
+	}
 	if j.state.Previous == nil {
 		return j.guardNewTarget(table)
 	}
@@ -33,8 +38,8 @@ func (j *job) guard(table *scan.Table, m *batch.Manifest) error {
 	was, now := previous.Origin, m.Origin
 	var situations []string
 	switch {
-	case was.System != now.System || was.Database != now.Database:
-		situations = append(situations, "this is a different database than the last batch came from, and BigQuery would be made to follow it")
+	case !table.Snapshot.Made(was):
+		// A person has confirmed the move.
 	case !sameSource(was, now):
 		situations = append(situations, fmt.Sprintf("%s holds the rows of %s, and would be made to follow %s", m.Target, was.Name, now.Name))
 	case table.Snapshot.Standby && (now.Timeline < was.Timeline || (now.Timeline == was.Timeline && (now.LSN < was.LSN || now.Next < was.Next))):
@@ -62,7 +67,7 @@ func (j *job) guardNewTarget(table *scan.Table) error {
 	if len(table.Exclude) == 0 {
 		return nil
 	}
-	bans, err := j.bans()
+	bans, err := j.bans.since(context.TODO(), j.started)
 	if evasions := table.Evasions(bans); err == nil && len(evasions) > 0 {
 		return j.confirmed(strings.Join(evasions, "; "))
 	}
@@ -97,13 +102,11 @@ func readBans(ctx context.Context, bucket *store.Bucket) (map[string][]string, e
 }
 
 // Guard returns a function that says why a push would hold a table for a person, if it would.
-func Guard(ctx context.Context, bucket *store.Bucket) func(*scan.Table, state.State) error {
-	p := &Pusher{Bucket: bucket}
-	p.ready(ctx)
+func (p *Pusher) Guard(ctx context.Context) func(*scan.Table, state.State) error {
 	return func(table *scan.Table, s state.State) (err error) {
 		j := newJob(p, table.Entry)
 		j.state = s
-		if j.backlog, err = p.backlogs.Read(ctx, bucket, s); err != nil {
+		if j.backlog, err = p.backlogs.Read(ctx, p.Bucket, s); err != nil {
 			return err
 		}
 		return j.guard(table, j.draftOf(table).manifest)

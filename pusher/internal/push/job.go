@@ -33,6 +33,12 @@ type job struct {
 	sketching bool
 	// logOf is set on the job of a changelog, to that of its table.
 	logOf *job
+	// source is the database being read. It is nil if that could not be reached.
+	source *batch.Source
+	// foreign says that the target belongs to another database, so nothing may be written there.
+	foreign bool
+	// newcomer says that the database had nothing in the bucket when a bare --confirm began.
+	newcomer bool
 
 	state   state.State
 	backlog state.Backlog
@@ -74,7 +80,7 @@ func (j *job) end(ctx context.Context, err error) bool {
 		return false
 	}
 	// Without the old heartbeat, a new one would forget what that recorded.
-	stored := !j.DryRun && j.state.Target != "" && !errors.Is(err, ErrUsage)
+	stored := !j.DryRun && j.state.Target != "" && !errors.Is(err, ErrUsage) && j.ownsTarget()
 	if stored {
 		saveErr := state.SaveHeartbeat(ctx, j.Bucket, j.entry.Target, j.heartbeat(j.state.Heartbeat, err))
 		if saveErr != nil && ctx.Err() != nil {
@@ -85,7 +91,8 @@ func (j *job) end(ctx context.Context, err error) bool {
 	if j.result.Err = nil; err != nil {
 		j.fail(ctx, err)
 	}
-	return stored
+	// Another database's target has no position to store, and must not hold the slot back.
+	return stored || (j.sharesForeignTarget() && !j.DryRun)
 }
 
 func (j *job) fail(ctx context.Context, err error) {
@@ -120,7 +127,19 @@ func (j *job) load(ctx context.Context) (rests bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if j.state = loaded; j.first {
+	now, err := j.moment.since(ctx, j.started)
+	if err != nil {
+		j.state = loaded
+		return false, err
+	}
+	j.identify(now)
+	err = j.checkOwner(loaded)
+	j.foreign = err != nil
+	if j.foreign {
+		return j.leaveForeign(loaded, err)
+	}
+	j.state = loaded
+	if j.first {
 		j.lastRun = loaded.Heartbeat.StampedAt
 	}
 	j.state.Heartbeat.Verified = batch.Judge(loaded.Heartbeat, loaded.Progress, j.started).Through
@@ -130,8 +149,8 @@ func (j *job) load(ctx context.Context) (rests bool, err error) {
 	outcome := j.reasonToRest()
 	if outcome == NotDue {
 		// The signs of a restore fade, so the table cannot wait for its turn.
-		if now, err := j.moment(); err != nil || j.forked(now) {
-			return false, err
+		if j.forked(now) {
+			return false, nil
 		}
 	}
 	if outcome != "" && j.result.Batches == 0 {
@@ -208,6 +227,9 @@ func (j *job) reasonToRest() Outcome {
 func (j *job) heartbeat(beat batch.Heartbeat, failure error) batch.Heartbeat {
 	e := j.entry
 	beat.Name, beat.At, beat.Paused, beat.Error = e.Name, time.Now().UTC(), e.Paused, ""
+	if j.source != nil {
+		beat.Source = j.source
+	}
 	if e.Mode != config.CDC {
 		beat.RetainedWAL = 0
 	}

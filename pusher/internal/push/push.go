@@ -7,17 +7,16 @@
 package push
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/export"
+	"waybill.invalid/pusher/internal/meter"
 	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/pusher/internal/state"
@@ -37,6 +36,8 @@ type Options struct {
 	Follow bool
 	// Confirm accepts a change that could otherwise mark or delete rows by mistake.
 	Confirm bool
+	// Named says that a person has listed the run's tables. Without it, Confirm may have been meant for another table.
+	Named bool
 	// Now pushes a table even if its `every:` has not passed.
 	Now    bool
 	DryRun bool
@@ -51,7 +52,7 @@ type Meter interface {
 	Add(target string, rows int64)
 }
 
-// Pusher is one run's connection to both sides.
+// Pusher is a command's connection to both sides. Its copies share its rate limits, and what it has read.
 type Pusher struct {
 	Config config.Config
 	DB     *source.DB
@@ -61,11 +62,29 @@ type Pusher struct {
 	Options
 
 	throttles export.Throttles
-	// Each of these is read once in a run, if at all.
-	bans     func() (map[string][]string, error)
-	moment   func() (source.Moment, error)
-	backlogs *state.Backlogs
+	bans      *recent[map[string][]string]
+	moment    *recent[source.Moment]
+	backlogs  *state.Backlogs
 }
+
+// New returns a pusher that logs nothing.
+func New(c config.Config, db *source.DB, bucket *store.Bucket) *Pusher {
+	readBucketBans := func(ctx context.Context) (map[string][]string, error) { return readBans(ctx, bucket) }
+	return &Pusher{
+		Config:    c,
+		DB:        db,
+		Bucket:    bucket,
+		Log:       slog.New(slog.DiscardHandler),
+		Meter:     meter.Silent{},
+		throttles: export.Throttles{Read: export.NewThrottle(c.ReadRate), Upload: export.NewThrottle(c.UploadRate)},
+		bans:      &recent[map[string][]string]{read: readBucketBans},
+		moment:    &recent[source.Moment]{read: db.Now},
+		backlogs:  &state.Backlogs{},
+	}
+}
+
+// Throttles returns the rate limits, for other reading that the same command does.
+func (p *Pusher) Throttles() export.Throttles { return p.throttles }
 
 // Outcome is what a run did with a table, in one word.
 type Outcome string
@@ -98,18 +117,9 @@ type Result struct {
 	Err    error  `json:"-"`
 }
 
-// ready sets up what the jobs of one run share.
-func (p *Pusher) ready(ctx context.Context) {
-	p.throttles = export.Throttles{Read: export.NewThrottle(p.Config.ReadRate), Upload: export.NewThrottle(p.Config.UploadRate)}
-	p.moment = sync.OnceValues(func() (source.Moment, error) { return p.DB.Now(ctx) })
-	p.backlogs = cmp.Or(p.backlogs, &state.Backlogs{})
-	p.bans = sync.OnceValues(func() (map[string][]string, error) { return readBans(ctx, p.Bucket) })
-}
-
 // Run pushes the entries. They take turns, one batch each, so that neither a
 // failing table nor a long load holds up the others.
 func (p *Pusher) Run(ctx context.Context, entries []selection.Entry) []Result {
-	p.ready(ctx)
 	var (
 		jobs, captured []*job
 		tasks          []task
@@ -123,6 +133,15 @@ func (p *Pusher) Run(ctx context.Context, entries []selection.Entry) []Result {
 	}
 	if len(captured) > 0 {
 		jobs, tasks = append(jobs, captured...), append([]task{&capture{Pusher: p, jobs: captured}}, tasks...)
+	}
+	if p.Confirm && !p.Named {
+		newcomer, err := p.isNewcomer(ctx, entries)
+		if err != nil {
+			p.Log.WarnContext(ctx, "--confirm takes over no target that is not named", "cause", err.Error())
+		}
+		for _, j := range jobs {
+			j.newcomer = newcomer
+		}
 	}
 	schedule(ctx, tasks)
 

@@ -22,6 +22,13 @@ func (j *job) retire() (taken, error) {
 	m := t.manifest
 	m.Table, m.Deletes, m.History, m.Origin, m.Mend = previous.Table, previous.Deletes, previous.History, previous.Origin, true
 	m.Origin.Definition, m.Origin.Content = "", 0
+	if !j.ownsTarget() {
+		// The batch takes the target over, and the other database's history means nothing in this one.
+		m.Origin = batch.Origin{
+			Name: m.Origin.Name, Mode: m.Origin.Mode, Layout: m.Origin.Layout, Columns: m.Origin.Columns, HasUnfit: m.Origin.HasUnfit,
+			System: j.source.System, Database: j.source.Database,
+		}
+	}
 	j.replace(m)
 	m.Recovered = false
 	for _, span := range batch.Everything(m.Table) {

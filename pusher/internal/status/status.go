@@ -62,8 +62,8 @@ func (t Table) Problems() []Problem {
 }
 
 // Read returns the named tables, or else every table of the config, whether it has been pushed or not.
-// A table's changelog follows it.
-func Read(ctx context.Context, bucket *store.Bucket, configured []config.Table, names []string) ([]Table, error) {
+// A table's changelog follows it. Address is the config's source, or empty if that is not known.
+func Read(ctx context.Context, bucket *store.Bucket, configured []config.Table, address batch.Address, names []string) ([]Table, error) {
 	targets, err := bucket.Targets(ctx)
 	if err != nil {
 		return nil, err
@@ -75,7 +75,10 @@ func Read(ctx context.Context, bucket *store.Bucket, configured []config.Table, 
 	}); err != nil {
 		return nil, err
 	}
-	tables, err := named(covered(stored, configured), names)
+	stored, foreign := withoutForeign(stored, address)
+	tables := covered(stored, configured)
+	explainForeign(tables, configured, foreign)
+	tables, err = named(tables, names)
 	if err != nil {
 		return nil, err
 	}
