@@ -13,7 +13,9 @@ type Heartbeat struct {
 	// Schema and Relation let a pattern notice that one of its tables has vanished.
 	Schema   string `json:"schema,omitempty"`
 	Relation string `json:"relation,omitempty"`
-	// Bans holds the names of the excluded columns, by their place, for when the table gets another target.
+	// Exclusions are the columns that have been excluded from the table, so that no other target ships them.
+	Exclusions []Exclusion `json:"exclusions,omitempty"`
+	// Bans stands in for Exclusions until the table is next read. It holds the names of the columns that its last batch excluded, by place.
 	Bans map[string][]string `json:"bans,omitempty"`
 	// Since is when the table was first tried.
 	Since time.Time `json:"since"`

@@ -147,6 +147,8 @@ type OriginColumn struct {
 	Generated bool `json:"generated,omitempty"`
 	// Excluded says that the config has forbidden the column.
 	Excluded bool `json:"excluded,omitempty"`
+	// Confirmed names the excluded columns, as schema.table.column, whose values a person has let out through this one.
+	Confirmed []string `json:"confirmed,omitempty"`
 }
 
 // Bytes adds up the size of the parts.

@@ -17,8 +17,10 @@ import (
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/export"
 	"waybill.invalid/pusher/internal/push"
+	"waybill.invalid/pusher/internal/scan"
 	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/state"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/store"
 )
@@ -43,6 +45,8 @@ type Auditor struct {
 	Log    *slog.Logger
 	// Push pushes one table. It is called for several tables at once.
 	Push func(context.Context, push.Options, selection.Entry) push.Result
+	// CheckLeaks fails if a table's rows would let excluded values out.
+	CheckLeaks func(context.Context, *scan.Table, state.State) error
 	// Throttles are those that Push is held to as well.
 	Throttles export.Throttles
 	Options

@@ -77,6 +77,10 @@ func (p *pass) read(ctx context.Context, c *chunk) error {
 			return err
 		}
 		c.horizon = s.Horizon
+		// An audit uploads rows too.
+		if err := p.CheckLeaks(ctx, scan.New(all, s), c.base.state); err != nil {
+			return err
+		}
 		sel := all.Comparable(c.base.Manifest)
 		switch {
 		case s.System != was.System || s.Database != was.Database:

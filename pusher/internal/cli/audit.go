@@ -41,7 +41,9 @@ func (a *app) auditCommand() *cobra.Command {
 					return err
 				}
 				pusher := push.New(c, db, bucket)
-				auditor := audit.Auditor{Config: c, DB: db, Bucket: bucket, Log: newLog(a.stderr), Throttles: pusher.Throttles(), Options: options}
+				auditor := audit.Auditor{Config: c, DB: db, Bucket: bucket, Log: newLog(a.stderr), Options: options}
+				auditor.Throttles = pusher.Throttles()
+				auditor.CheckLeaks = pusher.CheckLeaks
 				// There is one progress bar, and one replication slot.
 				var turn sync.Mutex
 				auditor.Push = func(ctx context.Context, options push.Options, e selection.Entry) push.Result {

@@ -63,7 +63,7 @@ func (f *follower) begin(ctx context.Context, s *source.Snapshot, names cdc.Name
 	}
 	f.next = f.draftOf(f.table)
 	f.next.manifest.Gap = f.since == nil && f.state.Previous != nil && f.state.Previous.Origin.Position != nil
-	if err := f.guard(f.table, f.next.manifest); err != nil {
+	if err := f.guard(ctx, f.table, f.next.manifest); err != nil {
 		return err
 	}
 	if f.request, err = f.job.request(f.table, f.next.manifest); err != nil {

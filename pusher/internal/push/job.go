@@ -236,8 +236,8 @@ func (j *job) heartbeat(beat batch.Heartbeat, failure error) batch.Heartbeat {
 	if e.Query == "" {
 		beat.Schema, beat.Relation = e.Schema, e.Relation
 	}
-	if previous := j.state.Previous; previous != nil {
-		beat.Bans = selection.Bans(previous.Origin)
+	if j.state.Previous != nil && len(beat.Exclusions) == 0 {
+		beat.Bans = selection.Bans(j.state.Previous.Origin)
 	}
 	if beat.Since.IsZero() {
 		beat.Since = j.started

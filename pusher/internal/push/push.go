@@ -61,25 +61,25 @@ type Pusher struct {
 	Meter  Meter
 	Options
 
-	throttles export.Throttles
-	bans      *recent[map[string][]string]
-	moment    *recent[source.Moment]
-	backlogs  *state.Backlogs
+	throttles  export.Throttles
+	exclusions *recent[selection.Exclusions]
+	moment     *recent[source.Moment]
+	backlogs   *state.Backlogs
 }
 
 // New returns a pusher that logs nothing.
 func New(c config.Config, db *source.DB, bucket *store.Bucket) *Pusher {
-	readBucketBans := func(ctx context.Context) (map[string][]string, error) { return readBans(ctx, bucket) }
+	exclusions := func(ctx context.Context) (selection.Exclusions, error) { return readExclusions(ctx, bucket) }
 	return &Pusher{
-		Config:    c,
-		DB:        db,
-		Bucket:    bucket,
-		Log:       slog.New(slog.DiscardHandler),
-		Meter:     meter.Silent{},
-		throttles: export.Throttles{Read: export.NewThrottle(c.ReadRate), Upload: export.NewThrottle(c.UploadRate)},
-		bans:      &recent[map[string][]string]{read: readBucketBans},
-		moment:    &recent[source.Moment]{read: db.Now},
-		backlogs:  &state.Backlogs{},
+		Config:     c,
+		DB:         db,
+		Bucket:     bucket,
+		Log:        slog.New(slog.DiscardHandler),
+		Meter:      meter.Silent{},
+		throttles:  export.Throttles{Read: export.NewThrottle(c.ReadRate), Upload: export.NewThrottle(c.UploadRate)},
+		exclusions: &recent[selection.Exclusions]{read: exclusions},
+		moment:     &recent[source.Moment]{read: db.Now},
+		backlogs:   &state.Backlogs{},
 	}
 }
 

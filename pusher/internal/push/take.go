@@ -99,7 +99,7 @@ func (j *job) take(ctx context.Context) (taken, error) {
 			return err
 		}
 		t = j.draftOf(table)
-		if err := j.guard(table, t.manifest); err != nil {
+		if err := j.guard(ctx, table, t.manifest); err != nil {
 			return err
 		}
 		if table.Mode == config.Snapshot {

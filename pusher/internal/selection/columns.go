@@ -62,6 +62,7 @@ func identify(rel source.Relation, now, previous batch.Origin) candidates {
 		}); i >= 0 {
 			was := previous.Columns[i]
 			c.origin.ID, c.origin.Former, c.origin.Excluded = was.ID, was.Former, was.Excluded
+			c.origin.Confirmed = was.Confirmed
 			if was.Name != column.Name && !slices.Contains(was.Former, was.Name) {
 				c.origin.Former = append(slices.Clone(was.Former), was.Name)
 			}

@@ -22,6 +22,9 @@ type Entry struct {
 	Listed *source.Listed
 	// Err is why the table cannot be copied as configured. Target is empty if that is the reason.
 	Err error
+
+	// rules are shared by all the entries of a config.
+	rules *rules
 }
 
 // ErrVanished is a table that the config names and the database lacks.
@@ -69,6 +72,10 @@ func Entries(tables []config.Table, listed []source.Listed) []Entry {
 		refuseIdleExcludes(entries, entries[0].AlwaysExcluded, columns)
 	}
 	refuseClashes(entries)
+	shared := newRules(tables, listed)
+	for i := range entries {
+		entries[i].rules = shared
+	}
 	return entries
 }
 

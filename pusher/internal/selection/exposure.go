@@ -34,19 +34,6 @@ func Bans(origin batch.Origin) map[string][]string {
 	return bans
 }
 
-// Evasions describes each shipped column that `exclude:` lists by a name under which it was banned from another target.
-func (s *Selection) Evasions(bans map[string][]string) []string {
-	var evasions []string
-	for _, f := range s.Fields {
-		for _, former := range bans[placeID(s.Origin, f.Source.Number)] {
-			if slices.ContainsFunc(s.Exclude, func(excluded string) bool { return s.sameName(excluded, former) }) {
-				evasions = append(evasions, fmt.Sprintf("column %q was excluded as %q, and would now be copied unless `exclude:` lists its new name", f.Source.Name, former))
-			}
-		}
-	}
-	return slices.Compact(evasions)
-}
-
 // exposedAs returns the shipped column that may hold the values of one that was kept back, or "".
 func (s *Selection) exposedAs(previous batch.Origin, was batch.OriginColumn) string {
 	now, remains := columnByID(s.Origin, was.ID)

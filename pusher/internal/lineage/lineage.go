@@ -1,0 +1,166 @@
+// Package lineage traces a column to the columns that its values come from.
+//
+// It follows inheritance, partitions, views, generated columns and functions. Where it
+// cannot be exact it finds too much. It reads only the catalog, and locks no table.
+package lineage
+
+import (
+	"context"
+	"slices"
+
+	"waybill.invalid/pusher/internal/source"
+)
+
+// Column is a column that values come from.
+type Column struct {
+	Relation *source.Definition
+	Number   int16
+}
+
+// Name returns the column's name.
+func (c Column) Name() string { return c.Relation.Columns[c.Number-1] }
+
+// Tracer traces columns in one snapshot, and reads each definition once.
+type Tracer struct {
+	Reader   *source.Reader
+	families map[uint32][]source.Definition
+	calls    map[call]inputs
+	trees    map[string]*node
+}
+
+// New returns a tracer that has read nothing yet.
+func New(reader *source.Reader) *Tracer {
+	return &Tracer{
+		Reader:   reader,
+		families: map[uint32][]source.Definition{},
+		calls:    map[call]inputs{},
+		trees:    map[string]*node{},
+	}
+}
+
+// Trace returns a column itself, and then every column that its values come from.
+func (t *Tracer) Trace(ctx context.Context, place source.Place) ([]Column, error) {
+	return t.trace(ctx, inputs{columns: []source.Place{place}})
+}
+
+// TraceQuery traces each column of a query. Names are theirs, in order.
+//
+// The server gives no origin for an expression, or for a column of a UNION.
+// That is traced to the columns of its name in the relations that the query names.
+func (t *Tracer) TraceQuery(ctx context.Context, query string, names []string) ([][]Column, error) {
+	places, err := t.Reader.Selected(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	var unplaced []string
+	for i, place := range places {
+		if place.Relation == 0 {
+			unplaced = append(unplaced, names[i])
+		}
+	}
+	var namesakes inputs
+	if len(unplaced) > 0 {
+		namesakes, err = t.textInputs(ctx, readText(query), func(column string) bool { return slices.Contains(unplaced, column) })
+		if err != nil {
+			return nil, err
+		}
+	}
+	traced := make([][]Column, len(places))
+	for i, place := range places {
+		start := []source.Place{place}
+		if place.Relation == 0 {
+			start = slices.DeleteFunc(slices.Clone(namesakes.columns), func(p source.Place) bool {
+				return t.families[p.Relation][0].Columns[p.Number-1] != names[i]
+			})
+		}
+		traced[i], err = t.trace(ctx, inputs{columns: start})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return traced, nil
+}
+
+// walk is one trace under way.
+type walk struct {
+	*Tracer
+	found       []Column
+	seenColumns map[source.Place]bool
+	seenCalls   map[call]bool
+}
+
+func (t *Tracer) trace(ctx context.Context, start inputs) ([]Column, error) {
+	w := walk{Tracer: t, seenColumns: map[source.Place]bool{}, seenCalls: map[call]bool{}}
+	err := w.follow(ctx, start)
+	return w.found, err
+}
+
+func (w *walk) follow(ctx context.Context, in inputs) error {
+	for _, place := range in.columns {
+		if err := w.followColumn(ctx, place); err != nil {
+			return err
+		}
+	}
+	for _, c := range in.calls {
+		if err := w.followCall(ctx, c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *walk) followCall(ctx context.Context, c call) error {
+	if w.seenCalls[c] {
+		return nil
+	}
+	w.seenCalls[c] = true
+	next, err := w.callInputs(ctx, c)
+	if err != nil {
+		return err
+	}
+	return w.follow(ctx, next)
+}
+
+func (w *walk) followColumn(ctx context.Context, place source.Place) error {
+	if w.seenColumns[place] {
+		return nil
+	}
+	w.seenColumns[place] = true
+	family, err := w.Family(ctx, place.Relation)
+	if err != nil || len(family) == 0 {
+		return err
+	}
+	relation := family[0]
+	if place.Number == everyColumn {
+		return w.follow(ctx, wholeRow(relation))
+	}
+	if place.Number < 0 || int(place.Number) > len(relation.Columns) || relation.Columns[place.Number-1] == "" {
+		return nil
+	}
+	w.found = append(w.found, Namesakes(family, relation.Columns[place.Number-1])...)
+	next, err := w.columnInputs(relation, place.Number)
+	if err != nil {
+		return err
+	}
+	return w.follow(ctx, next)
+}
+
+func wholeRow(relation source.Definition) inputs {
+	var row inputs
+	for i := range relation.Columns {
+		row.columns = append(row.columns, source.Place{Relation: relation.OID, Number: int16(i + 1)})
+	}
+	return row
+}
+
+// Namesakes returns the column of a name in each table of a family. An inherited column has the same name in all, though not the same number.
+func Namesakes(family []source.Definition, name string) []Column {
+	var columns []Column
+	for i := range family {
+		index := slices.Index(family[i].Columns, name)
+		if index >= 0 {
+			columns = append(columns, Column{Relation: &family[i], Number: int16(index + 1)})
+		}
+	}
+	return columns
+}

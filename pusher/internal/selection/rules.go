@@ -1,0 +1,91 @@
+package selection
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"waybill.invalid/pusher/internal/config"
+	"waybill.invalid/pusher/internal/source"
+)
+
+// rules are the whole config's exclusions, which reach beyond the entries that they are written under.
+type rules struct {
+	// named holds the entries for single relations, by the relation's name in lower case.
+	named    map[string][]config.Table
+	patterns []config.Table
+	// everywhere is what `defaults:` excludes.
+	everywhere []string
+	// excludes says that the config has an exclusion at all.
+	excludes bool
+	// originals returns the tables that have an exclusion, of which another may be a copy.
+	originals func() []original
+}
+
+func newRules(tables []config.Table, listed []source.Listed) *rules {
+	r := &rules{named: map[string][]config.Table{}}
+	for _, t := range tables {
+		r.everywhere = t.AlwaysExcluded
+		r.excludes = r.excludes || len(t.Exclude) > 0
+		switch {
+		case t.Pattern:
+			r.patterns = append(r.patterns, t)
+		case t.Query == "":
+			name := strings.ToLower(t.Relation)
+			r.named[name] = append(r.named[name], t)
+		}
+	}
+	r.originals = sync.OnceValue(func() []original { return r.findOriginals(tables, listed) })
+	return r
+}
+
+// entryFor returns the entry that covers a relation, as Entries chooses it.
+func (r *rules) entryFor(schemaName, relation string, partition bool) (config.Table, bool) {
+	candidates := r.named[strings.ToLower(relation)]
+	i := slices.IndexFunc(candidates, func(t config.Table) bool { return t.Schema == schemaName && t.Relation == relation })
+	if i >= 0 {
+		return candidates[i], true
+	}
+	if !partition {
+		candidates = slices.Concat(candidates, r.patterns)
+	}
+	i = slices.IndexFunc(candidates, func(t config.Table) bool { return t.Matches(schemaName, relation) })
+	if i < 0 {
+		return config.Table{}, false
+	}
+	return candidates[i], true
+}
+
+// excludedFrom returns the names of a relation's columns that the config excludes.
+// The defaults hold for a relation that is not copied too, since a view may read it.
+func (r *rules) excludedFrom(relation source.Definition) []string {
+	entry, covered := r.entryFor(relation.Schema, relation.Name, relation.Partition)
+	if !covered && !relation.Partition {
+		entry.Exclude = r.everywhere
+	}
+	return excludedAmong(entry, relation.Columns)
+}
+
+// lifted reports whether a relation is now copied by an entry that excludes none of a column's names.
+func (r *rules) lifted(schemaName, relation string, names []string) bool {
+	entry, covered := r.entryFor(schemaName, relation, false)
+	return covered && !entry.Skip && len(excludedAmong(entry, names)) == 0
+}
+
+// excludedAmong returns the columns that an entry's `exclude:` means: those of exactly each name, or else those like it.
+func excludedAmong(entry config.Table, columns []string) []string {
+	spelling := Selection{Entry: Entry{Table: entry}}
+	var excluded []string
+	for _, name := range entry.Exclude {
+		exact := slices.Contains(columns, name)
+		for _, column := range columns {
+			if column == name || (!exact && spelling.sameName(name, column)) {
+				excluded = append(excluded, column)
+			}
+		}
+	}
+	return excluded
+}
+
+// ExcludesAnything reports whether any entry of the config has an exclusion.
+func (e Entry) ExcludesAnything() bool { return e.rules != nil && e.rules.excludes }

@@ -1,0 +1,171 @@
+package selection
+
+import (
+	"context"
+	"slices"
+
+	"waybill.invalid/pusher/internal/lineage"
+	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/shared/batch"
+)
+
+// Leaks returns the shipped columns that come from excluded ones, and that no person has confirmed in the previous batch.
+// What the config itself works out, in `computed:` or by naming the column in a `query:`, is meant.
+func (s *Selection) Leaks(ctx context.Context, tracer *lineage.Tracer, known Exclusions, previous batch.Origin) ([]Leak, error) {
+	if !s.ExcludesAnything() && len(known.byTable) == 0 {
+		return nil, nil
+	}
+	origins, err := s.traceShipped(ctx, tracer)
+	if err != nil {
+		return nil, err
+	}
+	var copied map[string][]batch.Exclusion
+	if s.ShipsAnythingNew(previous) {
+		copied = s.copiedExclusions(known)
+	}
+	m := matcher{
+		Selection: s,
+		reader:    tracer.Reader,
+		known:     known,
+		excluded:  map[uint32]map[int16][]batch.Exclusion{},
+		standing:  map[*batch.Exclusion]bool{},
+	}
+	var leaks []Leak
+	for i, c := range s.Origin.Columns {
+		if !shipsFromSource(c) {
+			continue
+		}
+		from, err := m.exclusionsAmong(ctx, origins[i])
+		if err != nil {
+			return nil, err
+		}
+		if s.Query != "" {
+			from = slices.DeleteFunc(from, func(e batch.Exclusion) bool { return asksFor(s.Query, c.Name, e.Names[0]) })
+		}
+		was, seen := columnByID(previous, c.ID)
+		leak := Leak{Column: c, Twin: len(from) == 0 && !seen}
+		if leak.Twin {
+			from = copied[c.Name]
+		}
+		leak.From = unconfirmed(from, was.Confirmed)
+		if len(leak.From) > 0 {
+			leak.Same = leak.From[0].Place == placeID(s.Origin, c.Number)
+			leaks = append(leaks, leak)
+		}
+	}
+	return leaks, nil
+}
+
+func shipsFromSource(c batch.OriginColumn) bool { return c.Reading != "" && !isComputed(c) }
+
+// asksFor reports whether a query's author has selected an excluded column on purpose, as the result's column.
+// Under a star it may be named only in a condition.
+func asksFor(query, column, excluded string) bool {
+	return mentions(query, excluded) && (column != excluded || !lineage.SelectsAll(query))
+}
+
+// traceShipped returns where each shipped column comes from, by its index in the origin.
+func (s *Selection) traceShipped(ctx context.Context, tracer *lineage.Tracer) ([][]lineage.Column, error) {
+	if s.Query != "" {
+		var names []string
+		for _, c := range s.Relation.Columns {
+			names = append(names, c.Name)
+		}
+		return tracer.TraceQuery(ctx, s.Query, names)
+	}
+	origins := make([][]lineage.Column, len(s.Origin.Columns))
+	for i, c := range s.Origin.Columns {
+		if !shipsFromSource(c) {
+			continue
+		}
+		traced, err := tracer.Trace(ctx, source.Place{Relation: s.Relation.OID, Number: c.Number})
+		if err != nil {
+			return nil, err
+		}
+		origins[i] = traced
+	}
+	return origins, nil
+}
+
+// matcher sets the columns that a selection comes from against the config and the heartbeats.
+type matcher struct {
+	*Selection
+	reader *source.Reader
+	known  Exclusions
+	// excluded holds the exclusions of each relation that has been met, by column.
+	excluded map[uint32]map[int16][]batch.Exclusion
+	// standing says of each remembered exclusion that has been met whether it still holds.
+	standing map[*batch.Exclusion]bool
+}
+
+func (m matcher) exclusionsAmong(ctx context.Context, columns []lineage.Column) ([]batch.Exclusion, error) {
+	var found []batch.Exclusion
+	for _, c := range columns {
+		excluded, err := m.exclusionsIn(ctx, *c.Relation)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, excluded[c.Number]...)
+	}
+	return found, nil
+}
+
+func (m matcher) exclusionsIn(ctx context.Context, relation source.Definition) (map[int16][]batch.Exclusion, error) {
+	excluded, met := m.excluded[relation.OID]
+	if met {
+		return excluded, nil
+	}
+	excluded = m.configuredIn(relation)
+	m.excluded[relation.OID] = excluded
+	remembered := m.known.byTable[tablePart(m.placeOf(relation.OID, 0))]
+	for place, exclusions := range remembered {
+		for _, e := range exclusions {
+			stands, err := m.stands(ctx, e)
+			if err != nil {
+				return nil, err
+			}
+			if stands {
+				excluded[numberPart(place)] = append(excluded[numberPart(place)], *e)
+			}
+		}
+	}
+	return excluded, nil
+}
+
+// configuredIn returns the config's exclusions from a relation, by column.
+func (m matcher) configuredIn(relation source.Definition) map[int16][]batch.Exclusion {
+	excluded := map[int16][]batch.Exclusion{}
+	if relation.OID == m.Relation.OID {
+		// The selection knows its own columns by their former names too.
+		for _, c := range m.Origin.Columns {
+			if c.Excluded {
+				excluded[c.Number] = []batch.Exclusion{m.ownExclusion(c)}
+			}
+		}
+		return excluded
+	}
+	for _, name := range m.rules.excludedFrom(relation) {
+		number := int16(slices.Index(relation.Columns, name) + 1)
+		excluded[number] = []batch.Exclusion{{Schema: relation.Schema, Relation: relation.Name, Names: []string{name}}}
+	}
+	return excluded
+}
+
+// stands reports whether a remembered exclusion still holds. It ends only when its
+// column is still in a table of that name, and that table's entry has let it go.
+func (m matcher) stands(ctx context.Context, e *batch.Exclusion) (bool, error) {
+	stands, met := m.standing[e]
+	if met {
+		return stands, nil
+	}
+	stands = true
+	if m.rules.lifted(e.Schema, e.Relation, e.Names) {
+		places, err := m.reader.Places(ctx, e.Schema, e.Relation)
+		if err != nil {
+			return false, err
+		}
+		stands = !slices.ContainsFunc(places, func(p source.Place) bool { return m.placeOf(p.Relation, p.Number) == e.Place })
+	}
+	m.standing[e] = stands
+	return stands, nil
+}

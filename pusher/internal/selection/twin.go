@@ -1,0 +1,92 @@
+package selection
+
+import (
+	"slices"
+	"strings"
+
+	"waybill.invalid/pusher/internal/config"
+	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/shared/batch"
+)
+
+// The catalog does not record where CREATE TABLE AS took its rows from, so a copy is told by its columns and its name.
+
+// original is a table with an exclusion.
+type original struct {
+	entry        config.Table
+	schema, name string
+	// columns is nil if the table is not in the database.
+	columns []string
+	// excluded holds the names of the excluded columns.
+	excluded []string
+}
+
+func (r *rules) findOriginals(tables []config.Table, listed []source.Listed) []original {
+	var originals []original
+	for _, l := range listed {
+		entry, _ := r.entryFor(l.Schema, l.Name, l.Inner)
+		if len(entry.Exclude) > 0 {
+			originals = append(originals, original{entry, l.Schema, l.Name, l.Columns, excludedAmong(entry, l.Columns)})
+		}
+	}
+	for _, t := range tables {
+		if !t.Pattern && t.Query == "" && len(t.Exclude) > 0 && exact(t, listed).Listed == nil {
+			originals = append(originals, original{t, t.Schema, t.Relation, nil, t.Exclude})
+		}
+	}
+	return originals
+}
+
+// resembles reports whether a table is plainly a copy of the original. Either three quarters of their
+// columns are the same, or it is named after the original and one has all of the other's columns.
+func (o original) resembles(name string, columns []string) bool {
+	shared := 0
+	for _, column := range columns {
+		if slices.Contains(o.columns, column) {
+			shared++
+		}
+	}
+	if 4*shared >= 3*max(len(columns), len(o.columns)) {
+		return true
+	}
+	return namedAfter(name, o.name) && shared == min(len(columns), len(o.columns))
+}
+
+// namedAfter reports whether a name holds another as a word of its own, as t_backup, old_t and t2 hold t.
+func namedAfter(name, other string) bool {
+	words := func(text string) string {
+		return "_" + strings.TrimRight(snakeCase(text), "0123456789") + "_"
+	}
+	return strings.Contains(words(name), words(other))
+}
+
+// copiedExclusions returns, by column, the exclusions of the tables that a pattern's table is plainly a copy of.
+func (s *Selection) copiedExclusions(known Exclusions) map[string][]batch.Exclusion {
+	if !s.Pattern || s.Listed.Kind == source.View || s.Listed.Kind == source.MaterializedView {
+		return nil
+	}
+	var columns []string
+	shipped := map[string]string{}
+	for _, c := range s.Origin.Columns {
+		if isComputed(c) {
+			continue
+		}
+		columns = append(columns, c.Name)
+		if c.Reading != "" {
+			shipped[strings.ToLower(c.Name)] = c.Name
+		}
+	}
+	copied := map[string][]batch.Exclusion{}
+	for _, o := range s.rules.originals() {
+		if o.schema == s.Listed.Schema && o.name == s.Listed.Name {
+			continue
+		}
+		for _, name := range slices.Concat(o.excluded, known.renamedIn(o)) {
+			column, isShipped := shipped[strings.ToLower(name)]
+			if isShipped && o.resembles(s.Listed.Name, columns) {
+				copied[column] = append(copied[column], batch.Exclusion{Schema: o.schema, Relation: o.name, Names: []string{name}})
+			}
+		}
+	}
+	return copied
+}
