@@ -74,7 +74,7 @@ func (t *tableCheck) run(ctx context.Context) {
 	}
 	if (e.Listed != nil || e.Query != "") && len(obstacles) == 0 {
 		earlier := t.findings
-		err := t.db.WithSnapshot(ctx, e.Listed, func(ctx context.Context, s *source.Snapshot) error {
+		err := t.db.WithSnapshot(ctx, e.ToLock(), func(ctx context.Context, s *source.Snapshot) error {
 			// A try that meets a lock is followed by another.
 			t.findings, t.leftAside = earlier, nil
 			return t.inspect(ctx, s)
@@ -113,11 +113,7 @@ func (t *tableCheck) readState(ctx context.Context) bool {
 }
 
 func (t *tableCheck) inspect(ctx context.Context, s *source.Snapshot) error {
-	var origin batch.Origin
-	if t.state.Previous != nil {
-		origin = t.state.Previous.Origin
-	}
-	sel, err := selection.Select(ctx, s, t.entry, origin)
+	sel, err := selection.Select(ctx, s, t.entry, t.state.Previous)
 	if err != nil {
 		return err
 	}
@@ -128,6 +124,8 @@ func (t *tableCheck) inspect(ctx context.Context, s *source.Snapshot) error {
 	}
 	t.adviseLayout(sel)
 	t.adviseTypes(sel)
+	t.adviseCredentials(sel)
+	t.adviseVariables()
 	table := scan.New(sel, s)
 	if t.state.Target != "" {
 		if err := t.guard(table, t.state); err != nil {
