@@ -59,7 +59,7 @@ func (p *pass) newChunk(base baseline, windows batch.Windows) *chunk {
 
 func (p *pass) newParts(base baseline) *export.Parts {
 	return &export.Parts{
-		Bucket: p.Bucket, Ref: batch.Ref{Target: base.Target, Batch: base.Batch}, ManifestID: "audit" + newID(), Throttles: p.throttles,
+		Bucket: p.Bucket, Ref: batch.Ref{Target: base.Target, Batch: base.Batch}, ManifestID: "audit" + newID(), Throttles: p.Throttles,
 	}
 }
 
@@ -77,6 +77,10 @@ func (p *pass) read(ctx context.Context, c *chunk) error {
 			return err
 		}
 		c.horizon = s.Horizon
+		// An audit uploads rows too.
+		if err := p.CheckLeaks(ctx, scan.New(all, s), c.base.state); err != nil {
+			return err
+		}
 		sel := all.Comparable(c.base.Manifest)
 		switch {
 		case s.System != was.System || s.Database != was.Database:
