@@ -68,7 +68,7 @@ func (r *Rig) Start(args ...string) *Process {
 	if !slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--config") }) {
 		args = slices.Concat(args, []string{"--config", r.ConfigFile()})
 	}
-	args = slices.Concat(r.PusherPrefix, []string{Program("waybill")}, args)
+	args = slices.Concat(r.PusherPrefix, []string{filepath.Join(r.programs, "waybill")}, args)
 	p := &Process{Cmd: exec.CommandContext(context.Background(), args[0], args[1:]...), rig: r}
 	p.Cmd.Dir = r.Dir
 	p.Cmd.Env = slices.Concat(cleanEnv(), []string{"STORAGE_EMULATOR_HOST=" + r.Env.StorageURL}, r.PusherEnv)

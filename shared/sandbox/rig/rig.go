@@ -39,8 +39,10 @@ type Rig struct {
 	// PusherPrefix is a command, with its arguments, through which the pusher is run.
 	PusherPrefix []string
 
-	t          testing.TB
-	timeout    time.Duration
+	t       testing.TB
+	timeout time.Duration
+	// programs is the directory of the pusher.
+	programs   string
 	upFlags    []string
 	sandboxEnv []string
 	sandboxPID int
@@ -82,7 +84,7 @@ func New(t testing.TB, options ...Option) *Rig {
 	}
 	r := &Rig{
 		Dir: t.TempDir(), Postgres: suite.postgres, Database: "t_" + strings.ToLower(rand.Text()[:12]),
-		t: t, timeout: 2 * time.Minute, sandboxEnv: []string{"WAYBILL_RETRY_DELAY=10ms"},
+		t: t, programs: suite.bin, timeout: 2 * time.Minute, sandboxEnv: []string{"WAYBILL_RETRY_DELAY=10ms"},
 	}
 	r.must(sourcesListed())
 	for _, option := range options {
