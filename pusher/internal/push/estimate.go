@@ -39,12 +39,8 @@ func (j *job) estimate(ctx context.Context, table *scan.Table, m batch.Manifest,
 	w := work{
 		size: size, rows: float64(rows), reached: max(float64(shipped.Rows()), share*float64(m.Windows.Rows())),
 		batches:  float64(max(1, min(int64(len(shipped)), (rows+j.Config.BatchRows-1)/j.Config.BatchRows))),
-		onlyAdds: len(m.Reach) == 0 && !m.Mend && !slices.ContainsFunc(shipped, func(w batch.Window) bool { return w.Sent != batch.SentAdded }),
+		onlyAdds: mergeOnlyInserts(m, j.state.Progress.Marked > 0 || len(j.backlog.Lost) > 0),
 		pruned:   m.Table.Cursor != "" && table.PartitionColumn() == m.Table.Cursor,
-	}
-	if m.Changes != nil {
-		// Beside changes, a window is sent only to be counted.
-		w.onlyAdds = len(m.Reach) == 0 && !m.Mend && m.Changes.OnlyAdds
 	}
 	if j.state.Previous == nil {
 		w.arriving = w.rows
@@ -53,6 +49,21 @@ func (j *job) estimate(ctx context.Context, table *scan.Table, m batch.Manifest,
 	r.Outcome, r.Batches, r.Windows, r.Rows = Planned, int(w.batches), len(shipped), rows
 	r.Bytes, r.Unfit, r.Billed = int64(size.Gzip*w.rows), int64(size.Unfit*w.rows), int64(w.billed())
 	return nil
+}
+
+// mergeOnlyInserts reports whether the function can apply m without reading the stored rows.
+// hasMarks says that the final table has marked rows, or will once the waiting batches are applied.
+func mergeOnlyInserts(m batch.Manifest, hasMarks bool) bool {
+	// A new row is compared with the marked ones, since it may be one of them that has returned.
+	mayReturn := m.Deletes == batch.Mark && (hasMarks || m.Rebase)
+	if mayReturn || len(m.Reach) > 0 || m.Mend {
+		return false
+	}
+	if m.Changes != nil {
+		// Beside changes, a window is sent only to be counted.
+		return m.Changes.OnlyAdds && len(m.Changes.Truncations) == 0
+	}
+	return !slices.ContainsFunc(m.Windows.Shipped(), func(w batch.Window) bool { return w.Sent != batch.SentAdded })
 }
 
 // shareReached returns the share of the table's rows that lie in the partitions which a batch reads.
