@@ -29,6 +29,9 @@ type Heartbeat struct {
 	// Owed counts the windows still to ship.
 	Owed int `json:"owed,omitempty"`
 
+	// Backlog saves the next run from reading the waiting manifests again.
+	Backlog *BacklogNote `json:"backlog,omitempty"`
+
 	// Position is how far that batch has held under `mode: cdc`, and RetainedWAL how many bytes the slot keeps.
 	Position    *Position `json:"position,omitempty"`
 	RetainedWAL int64     `json:"retained_wal,omitempty"`

@@ -41,6 +41,10 @@ type Progress struct {
 	Singly int64 `json:"singly,omitempty"`
 	// Abandoned is the last replaced batch whose parts BigQuery would not take.
 	Abandoned int64 `json:"abandoned,omitempty"`
+	// Replacements are the newest waiting batches that replace others, however far back in the queue they are.
+	Replacements []int64 `json:"replacements,omitempty"`
+	// Searched is the batch up to which a blocked table's queue has been read for replacements.
+	Searched int64 `json:"searched,omitempty"`
 	// Receipts are those of the latest change. Whoever reads the progress sees that they are stored.
 	Receipts []Receipt `json:"receipts,omitempty"`
 }

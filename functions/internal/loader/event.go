@@ -17,13 +17,7 @@ func (l *Loader) Arrived(ctx context.Context, object string, generation int64) e
 	switch {
 	case placed:
 		t := &table{Loader: l, target: ref.Target}
-		if waits, err := t.mayWait(ctx, ref); waits || err != nil {
-			return err
-		}
-		if err := t.apply(ctx); err != nil {
-			return err
-		}
-		return t.acknowledge(ctx, ref)
+		return t.manifestArrived(ctx, ref)
 	case strings.HasSuffix(object, batch.ManifestFile) && !strings.HasPrefix(object, batch.ReceiptsPrefix):
 		cause := fmt.Sprintf("%q is not where a batch's manifest is kept, such as %s", object, batch.Ref{Target: "TABLE", Batch: 1}.Manifest())
 		return l.refuse(ctx, batch.StrayReceipt(object), batch.Receipt{Generation: generation, Cause: cause})
@@ -32,15 +26,33 @@ func (l *Loader) Arrived(ctx context.Context, object string, generation int64) e
 	}
 }
 
-// mayWait reports whether a batch's event can end without reading the queue, which
-// `merge_every` lets grow long. The earlier batches had their own events, and the sweeper reads them all.
-func (t *table) mayWait(ctx context.Context, ref batch.Ref) (bool, error) {
+func (t *table) manifestArrived(ctx context.Context, ref batch.Ref) error {
 	e, err := t.readEntry(ctx, ref.Batch)
-	if err != nil || e.MergeEvery == 0 {
-		return false, err
+	if err != nil {
+		return err
 	}
-	err = t.refresh(ctx)
-	return ref.Batch > t.progress.Applied && t.progress.Step == nil && !(queue{e}).due(t.progress, time.Now()), err
+	if waits, err := t.mayWait(ctx, e); waits || err != nil {
+		return err
+	}
+	if e.Replaces > 0 {
+		if err := t.recordReplacement(ctx, e.Batch); err != nil {
+			return err
+		}
+	}
+	if err := t.apply(ctx); err != nil {
+		return err
+	}
+	return t.acknowledge(ctx, ref)
+}
+
+// mayWait reports whether a batch's event can end without reading the queue, which
+// `merge_every` lets grow long. The earlier batches had their own events, and the sweeper reads them too.
+func (t *table) mayWait(ctx context.Context, e entry) (bool, error) {
+	if e.MergeEvery == 0 {
+		return false, nil
+	}
+	err := t.refresh(ctx)
+	return e.Batch > t.progress.Applied && t.progress.Step == nil && !(queue{e}).due(t.progress, time.Now()), err
 }
 
 // acknowledge answers a manifest that applying the queue did not: one that is

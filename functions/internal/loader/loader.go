@@ -39,6 +39,8 @@ type table struct {
 	published int64
 	// read holds the batches that have been read since the progress was.
 	read queue
+	// sweeping says that the invocation is a sweep's, which makes up for lost events.
+	sweeping bool
 	// busy counts the rate limits met in a row.
 	busy int
 }
@@ -61,15 +63,18 @@ func (t *table) apply(ctx context.Context) error {
 
 // advance makes one move, and reports whether there may be another.
 func (t *table) advance(ctx context.Context) (bool, error) {
+	if failure := t.progress.Blocked(); failure != nil {
+		answered, err := t.answered(ctx, *failure)
+		if err != nil || !answered {
+			return false, err
+		}
+		t.read = nil
+		t.progress.Failure = nil
+		t.progress.ReplacedCause = fmt.Sprintf("batch %d failed: %s", failure.Batch, failure.Cause)
+	}
 	waiting, err := t.readQueue(ctx)
 	if err != nil {
 		return false, err
-	}
-	if failure := t.progress.Blocked(); failure != nil {
-		if !waiting.answers(*failure) {
-			return false, nil
-		}
-		t.progress.Failure, t.progress.ReplacedCause = nil, fmt.Sprintf("batch %d failed: %s", failure.Batch, failure.Cause)
 	}
 	if t.progress.Step == nil && !waiting.due(t.progress, time.Now()) {
 		return false, nil

@@ -1,15 +1,11 @@
 package loader
 
 import (
-	"context"
-	"errors"
 	"slices"
 	"time"
 
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/record"
-	"waybill.invalid/shared/schema"
-	"waybill.invalid/shared/store"
 )
 
 // Limits on what one step takes, which bound its memory, its jobs and the length of its SQL.
@@ -26,57 +22,42 @@ type entry struct {
 	generation int64
 	// invalid is why the manifest cannot be used. It then holds only its target and number.
 	invalid error
-	// distant marks a batch too far back in the queue for this step. Its windows and parts are not kept.
+	// distant marks a replacement that lies beyond the batches read ahead. It takes no part in this step.
 	distant bool
 }
 
-// queue holds the batches after the applied one, without a gap.
+// queue holds the next batches after the applied one, without a gap, and then any distant replacements.
 type queue []entry
 
-func (t *table) readEntry(ctx context.Context, number int64) (entry, error) {
-	m, generation, err := t.Bucket.Manifest(ctx, batch.Ref{Target: t.target, Batch: number})
-	if errors.Is(err, store.ErrInvalid) {
-		return entry{Manifest: batch.Manifest{Target: t.target, Batch: number}, generation: generation, invalid: err}, nil
+// size counts the things of which a manifest has many.
+func (e entry) size() int { return len(e.Windows) + len(e.Reach) + len(e.Parts) + len(e.Table.Columns) }
+
+// full reports whether the queue holds all that one step could take.
+func (q queue) full() bool {
+	held := 0
+	for _, e := range q {
+		held += e.size()
 	}
-	return entry{Manifest: m, generation: generation}, err
+	return len(q) >= maxStepBatches || held > maxStepWindows
 }
 
-// readQueue reads each manifest once for as long as all goes well, so that a
-// backlog that takes a step for each batch does not cost its square in reads.
-func (t *table) readQueue(ctx context.Context) (queue, error) {
-	known := map[int64]entry{}
-	if t.progress.Failure == nil {
-		for _, e := range t.read {
-			known[e.Batch] = e
+// firstStep drops the batches that were read after the queue was full. Whoever
+// carries out a step must see the same batches as the invocation that claimed it.
+func (q queue) firstStep() queue {
+	held := 0
+	for i, e := range q {
+		if i == maxStepBatches || held > maxStepWindows {
+			return q[:i]
 		}
+		held += e.size()
 	}
-	t.read = nil
-	for number, held := t.progress.Applied+1, 0; ; number++ {
-		near := len(t.read) < maxStepBatches && held <= maxStepWindows
-		e, found := known[number]
-		if !found || (near && e.distant) {
-			var err error
-			if e, err = t.readEntry(ctx, number); err != nil || e.generation == store.Absent {
-				return t.read, err
-			}
-		}
-		if !near {
-			e.Windows, e.Reach, e.Changes, e.Sketch, e.Parts = nil, nil, nil, nil, nil
-			e.Table, e.Origin, e.distant = schema.Table{}, batch.Origin{}, true
-		}
-		held += len(e.Windows) + len(e.Reach) + len(e.Parts) + len(e.Table.Columns)
-		t.read = append(t.read, e)
-	}
-}
-
-// answers reports whether the failed manifest was uploaded again, or a replacement has come.
-func (q queue) answers(f batch.Failure) bool {
-	return slices.ContainsFunc(q, func(e entry) bool { return f.AnsweredBy(e.Batch, e.generation, &e.Manifest) })
+	return q
 }
 
 // due reports whether there is a batch that may not wait any longer.
+// A full queue gains nothing by waiting, and may hide such a batch behind it.
 func (q queue) due(progress batch.Progress, now time.Time) bool {
-	return slices.ContainsFunc(q, func(e entry) bool {
+	return q.full() || slices.ContainsFunc(q, func(e entry) bool {
 		return progress.Failure != nil || !now.Before(progress.AppliedAt.Add(e.MergeEvery.Duration()))
 	})
 }

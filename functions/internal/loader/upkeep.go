@@ -16,7 +16,7 @@ import (
 // Tend does for a table what no event will: it starts a fresh round after an
 // outage, applies batches whose event was lost, and checks an idle table against the ledger.
 func (l *Loader) Tend(ctx context.Context, target string) error {
-	t := &table{Loader: l, target: target}
+	t := &table{Loader: l, target: target, sweeping: true}
 	if err := t.refresh(ctx); err != nil {
 		return err
 	}

@@ -127,6 +127,7 @@ func (j *job) load(ctx context.Context) (rests bool, err error) {
 	if j.backlog, err = j.backlogs.Read(ctx, j.Bucket, loaded); err != nil {
 		return false, err
 	}
+	j.state.Heartbeat.Backlog = j.backlog.Note
 	outcome := j.reasonToRest()
 	if outcome == NotDue {
 		// The signs of a restore fade, so the table cannot wait for its turn.
