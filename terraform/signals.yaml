@@ -26,16 +26,16 @@ alerts:
     fields: [table]
     advice: >-
       The BigQuery table no longer has the rows that the ledger records. The next push reloads it
-      from the source. If it held rows that the source has purged, restore it with time travel,
-      which reaches back seven days at most. Then find what changed it.
+      from the source. If it held rows that the source no longer has, the alert "Rows lost" gives
+      the command that restores them. Find what changed it.
   rows_lost:
     title: Rows lost
     severity: CRITICAL
-    fields: [table]
+    fields: [table, cause, next]
     advice: >-
-      A part vanished before it was loaded, and its rows have left the source. Recover them from the
-      bucket's soft-deleted objects or a database backup. The alert repeats until you run
-      `waybill retry --acknowledge TABLE`.
+      Rows that the source no longer has were removed from BigQuery, or were in a part that vanished before it was loaded.
+      Copy the table by time travel, which reaches back seven days at most, or recover the part from the bucket's
+      soft-deleted objects or a database backup. The alert repeats until you run `waybill retry --acknowledge TABLE`.
   capture_gap:
     title: Gap in changes
     severity: WARNING

@@ -9,6 +9,8 @@ import (
 	"hash/crc32"
 	"io"
 	"time"
+
+	"waybill.invalid/pusher/torture/oracle"
 )
 
 type part struct {
@@ -89,6 +91,23 @@ func (r *round) dropTable(t *table) {
 		return
 	}
 	r.faults["final table dropped"]++
+	sight, _ := r.look(t)
+	began := time.Now()
 	r.Query("DROP TABLE " + t.name)
-	t.history.Destroyed(time.Now())
+	t.removedAt = time.Now()
+	t.history.Destroyed(t.removedAt)
+	if len(sight.Marked) > 0 {
+		t.owedAt = began
+	}
+}
+
+// checkRemovals wants an alert wherever marked rows were removed, and none where nothing was.
+func (r *round) checkRemovals(t *table) {
+	switch {
+	case t.reportedAt.Before(t.owedAt):
+		r.verdict("%s: marked rows were removed from BigQuery, with no alert", t.name)
+	case t.reportedAt.IsZero():
+	case t.removedAt.IsZero() || t.deletes == oracle.Forget:
+		r.verdict("%s: an alert says that rows were removed from BigQuery, but none that it alone had were", t.name)
+	}
 }

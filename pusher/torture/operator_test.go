@@ -124,6 +124,10 @@ func (r *round) readAlerts() (alerts int) {
 		}
 		t := r.subject(entry.Table)
 		r.advise(t, entry.Next)
+		if entry.Event == "rows_lost" && strings.Contains(entry.Next, "`bq cp ") {
+			t.reportedAt = entry.Time
+			r.work["alerts of removed rows"]++
+		}
 		if entry.Event == "rows_lost" && entry.Batch > t.lost {
 			t.lost, t.excused = entry.Batch, entry.Time
 			r.work["losses owned up to"]++

@@ -90,6 +90,9 @@ type table struct {
 	damaged bool
 	lost    int64
 	excused time.Time
+	// removedAt is when rows were last removed from the final table, and owedAt when rows that it alone had were.
+	// An alert last owned up to a removal at reportedAt.
+	removedAt, owedAt, reportedAt time.Time
 }
 
 func (r *round) create(name string) *table {

@@ -35,6 +35,11 @@ func TestStrandedPusher(t *testing.T) {
 	plan{seed: *firstSeed, tables: []string{"streamed"}, batchRows: 300, steps: repeat(4, "strand pusher", "catch up")}.run(t)
 }
 
+// TestDroppedMarks drops a table that has marked rows, which a random round seldom does.
+func TestDroppedMarks(t *testing.T) {
+	plan{seed: *firstSeed, tables: []string{"by_key"}, batchRows: 300, steps: repeat(2, "purge", "delete", "catch up", "drop table", "sweep", "catch up")}.run(t)
+}
+
 func TestTorture(t *testing.T) {
 	if *faultGoal == 0 {
 		t.Skip("run by `make torture`")

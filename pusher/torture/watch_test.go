@@ -96,6 +96,7 @@ func (r *round) conclude() {
 		if t.lost > 0 && !t.damaged {
 			r.verdict("%s: an alert says that rows were lost, but no part was damaged", t.name)
 		}
+		r.checkRemovals(t)
 		all := strings.Join(append([]string{t.base()}, r.added(t)...), ", ")
 		err := errors.Join(t.history.Conclude(sight, t.excused), r.checkReceipts(t), r.checkChangelog(t))
 		if err == nil {

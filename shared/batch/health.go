@@ -50,24 +50,15 @@ func (p Progress) Blocked() *Failure {
 	return nil
 }
 
-// Unacknowledged returns the loss that no person has accepted yet, if any.
-func (p Progress) Unacknowledged(beat Heartbeat) *Loss {
-	if p.Loss != nil && p.Loss.Batch > beat.Acknowledged {
-		return p.Loss
-	}
-	return nil
-}
-
 // Judge returns a table's health. Either document is zero if it is not stored.
 func Judge(beat Heartbeat, progress Progress, now time.Time) Health {
 	h := measure(beat, progress, now)
-	failure, loss := progress.Blocked(), progress.Unacknowledged(beat)
+	failure, losses := progress.Blocked(), progress.Unacknowledged(beat)
 	switch {
 	case failure != nil:
 		h.Condition, h.Cause, h.Next = Failed, fmt.Sprintf("batch %d: %s", failure.Batch, failure.Cause), failure.Remedy.Advice()
-	case loss != nil:
-		h.Condition = Lossy
-		h.Cause, h.Next = loss.Explain()
+	case len(losses) > 0:
+		h.Condition, h.Cause, h.Next = Lossy, losses[0].Cause, losses[0].Next
 	case beat.Paused || beat.Retired:
 		h.Condition = Paused
 	case beat.Error != "":

@@ -49,4 +49,6 @@ type Heartbeat struct {
 	Stuck bool `json:"stuck,omitempty"`
 	// Acknowledged is the newest batch whose loss a person has accepted.
 	Acknowledged int64 `json:"acknowledged,omitempty"`
+	// AcknowledgedRemovals is the FoundAt of the newest removal that a person has accepted.
+	AcknowledgedRemovals time.Time `json:"acknowledged_removals,omitzero"`
 }

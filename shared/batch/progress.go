@@ -1,7 +1,6 @@
 package batch
 
 import (
-	"fmt"
 	"time"
 
 	"waybill.invalid/shared/schema"
@@ -24,6 +23,10 @@ type Progress struct {
 	// Rows counts the final table's rows, Marked ones too.
 	Rows   int64 `json:"rows"`
 	Marked int64 `json:"marked"`
+	// History counts the dated copies, if the table keeps any.
+	History *DatedCopies `json:"history,omitempty"`
+	// IntactAt is the latest time at which BigQuery is known to have had all those rows.
+	IntactAt time.Time `json:"intact_at,omitzero"`
 	// Unfit and BytesBilled add up over all batches.
 	Unfit       int64 `json:"unfit"`
 	BytesBilled int64 `json:"bytes_billed"`
@@ -35,6 +38,9 @@ type Progress struct {
 	Step    *Step    `json:"step,omitempty"`
 	Failure *Failure `json:"failure,omitempty"`
 	Loss    *Loss    `json:"loss,omitempty"`
+	// Removals are in the order in which they were found.
+	Removals   []Removal   `json:"removals,omitempty"`
+	Shortfalls []Shortfall `json:"shortfalls,omitempty"`
 	// ReplacedCause is why the newest batch to be replaced had failed.
 	ReplacedCause string `json:"replaced_cause,omitempty"`
 	// Singly is the last batch of a step that has failed. Up to it, batches are taken one by one, not all again each time.
@@ -65,6 +71,12 @@ type Step struct {
 	Layout *Layout `json:"layout,omitempty"`
 	// Loss is what the step's replaced batches have lost.
 	Loss *Loss `json:"loss,omitempty"`
+	// RowsLeft says that the source may have lost rows that the step was to ship again.
+	RowsLeft bool `json:"rows_left,omitempty"`
+	// Completes says that no window is left to ship after the step.
+	Completes bool `json:"completes,omitempty"`
+	// Dated is when the step's snapshot was taken, if the table keeps dated copies.
+	Dated time.Time `json:"dated,omitzero"`
 }
 
 // Failure is the trouble with the batch after the applied one.
@@ -79,21 +91,6 @@ type Failure struct {
 	// Final says that the retries are used up: the table waits.
 	Final bool      `json:"final,omitempty"`
 	At    time.Time `json:"at"`
-}
-
-// Loss records rows that were in lost parts and may have left the source since.
-type Loss struct {
-	Batch int64 `json:"batch"`
-	Rows  int64 `json:"rows"`
-}
-
-// Explain says what happened, and what a person can do.
-func (l Loss) Explain() (cause, next string) {
-	cause = fmt.Sprintf("parts with %d rows, up to batch %d, were lost, and rows may have left the source since", l.Rows, l.Batch)
-	if l.Rows == 0 {
-		cause = fmt.Sprintf("the manifest of batch %d could not be read, so any of its rows that have left the source since are lost", l.Batch)
-	}
-	return cause, "put the rows back from a backup if you need them, then run `waybill retry --acknowledge`"
 }
 
 // Layout records which of a BigQuery table's columns are Waybill's, and what it last set.

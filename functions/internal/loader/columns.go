@@ -48,7 +48,7 @@ func (t *table) destinations(m batch.Manifest) []destination {
 	if m.History != nil {
 		dated := m.Table
 		dated.Partition, dated.Cluster = &schema.Partition{Column: bqsql.ValidFromColumn, Unit: "MONTH"}, []string{bqsql.ValidFromColumn}
-		all = append(all, destination{t.Warehouse.Final(t.target + schema.HistorySuffix), dated, historyColumns})
+		all = append(all, destination{t.historyTable(), dated, historyColumns})
 	}
 	return all
 }
@@ -80,6 +80,11 @@ func (t *table) planColumns(ctx context.Context, d destination, waiting queue) (
 			cause = "the final table was dropped"
 		}
 		return change, &fault{cause: cause, remedy: batch.Reload}
+	}
+	if change.Missing != "" && stored != nil {
+		if err := t.noteDroppedColumn(ctx, d.name, change.Missing, waiting[0].Manifest); err != nil {
+			return change, err
+		}
 	}
 	if !change.Alters() {
 		return change, nil

@@ -34,7 +34,7 @@ func (t *table) finish(ctx context.Context) error {
 	case err != nil:
 		return err
 	case newest != nil && newest.ManifestID == step.Receipts[newest.Batch-first.Batch].ManifestID:
-		return t.succeed(ctx, *newest, job.BytesBilled+billed)
+		return t.succeed(ctx, *newest, job.Ended, job.BytesBilled+billed)
 	case job.Failure != nil:
 		return ended(job.Failure, applyJob(step))
 	default:
@@ -43,12 +43,18 @@ func (t *table) finish(ctx context.Context) error {
 	}
 }
 
-func (t *table) succeed(ctx context.Context, newest ledgerRow, billed int64) error {
+func (t *table) succeed(ctx context.Context, newest ledgerRow, committed time.Time, billed int64) error {
 	step := t.progress.Step
+	counting, err := t.recordHistory(ctx, step.Dated)
+	if err != nil {
+		return explain(err)
+	}
 	receipts := slices.Clone(step.Receipts[:newest.Batch-step.Receipts[0].Batch+1])
 	last := &receipts[len(receipts)-1]
-	last.BytesBilled += billed
+	last.BytesBilled += billed + counting
 	t.advanceTo(newest)
+	t.progress.IntactAt = committed
+	t.afterReloadStep(*step)
 	t.addLoss(step.Loss)
 	t.progress.BytesBilled += last.BytesBilled
 	for i, r := range receipts {

@@ -68,4 +68,5 @@ func (t *table) advanceTo(row ledgerRow) {
 	p := &t.progress
 	p.Applied, p.Ledgered, p.AppliedAt = row.Batch, row.Batch, row.AppliedAt
 	p.Rows, p.Marked, p.Failure = row.TableRows, row.MarkedRows, nil
+	p.IntactAt = time.Time{}
 }

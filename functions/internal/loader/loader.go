@@ -39,6 +39,8 @@ type table struct {
 	published int64
 	// read holds the batches that have been read since the progress was.
 	read queue
+	// lastRemoval is when the newest removal in the stored progress was found.
+	lastRemoval time.Time
 	// sweeping says that the invocation is a sweep's, which makes up for lost events.
 	sweeping bool
 	// busy counts the rate limits met in a row.
@@ -110,6 +112,7 @@ func (t *table) refresh(ctx context.Context) error {
 		return err
 	}
 	t.progress, t.generation, t.read = progress, generation, nil
+	t.lastRemoval = progress.LastRemoval()
 	return t.publish(ctx)
 }
 
@@ -129,5 +132,6 @@ func (t *table) save(ctx context.Context, receipts ...batch.Receipt) error {
 		return err
 	}
 	t.generation = generation
+	t.logRemovals(ctx)
 	return t.publish(ctx)
 }

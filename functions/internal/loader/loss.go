@@ -33,12 +33,22 @@ func (t *table) addLoss(loss *batch.Loss) {
 
 func (t *table) logLoss(ctx context.Context, loss *batch.Loss) {
 	if loss != nil {
-		t.LogLoss(ctx, t.target, *loss)
+		t.LogLoss(ctx, t.target, loss.Alert())
 	}
 }
 
+// logRemovals raises the alert for the removals that this invocation has found and stored.
+func (t *table) logRemovals(ctx context.Context) {
+	for _, r := range t.progress.Removals {
+		if r.FoundAt.After(t.lastRemoval) {
+			t.LogLoss(ctx, t.target, r.Alert())
+		}
+	}
+	t.lastRemoval = t.progress.LastRemoval()
+}
+
 // LogLoss raises the alert for rows that may be lost.
-func (l *Loader) LogLoss(ctx context.Context, target string, loss batch.Loss) {
-	cause, next := loss.Explain()
-	l.Log.ErrorContext(ctx, "rows may be lost", logs.Event, logs.RowsLost, "table", target, "batch", loss.Batch, "cause", cause, "next", next)
+func (l *Loader) LogLoss(ctx context.Context, target string, loss batch.Alert) {
+	l.Log.ErrorContext(ctx, "rows may be lost", logs.Event, logs.RowsLost,
+		"table", target, "batch", loss.Batch, "rows", loss.Rows, "cause", loss.Cause, "next", loss.Next)
 }

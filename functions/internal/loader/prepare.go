@@ -32,12 +32,10 @@ func (t *table) prepare(ctx context.Context, waiting queue) error {
 	if len(s.flaws) > 0 && replaced.batch == 0 {
 		return &fault{cause: s.flaws[slices.Max(slices.Collect(maps.Keys(s.flaws)))], remedy: batch.Replace}
 	}
-	if waiting.rebases() {
-		if err := t.noteEmptied(ctx); err != nil {
-			return err
-		}
-	}
 	last := group[len(group)-1]
+	if err := t.noteDamage(ctx, group, waiting); err != nil {
+		return err
+	}
 	for _, d := range t.destinations(last.Manifest) {
 		if err := t.conform(ctx, d); err != nil {
 			return err

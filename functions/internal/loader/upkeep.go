@@ -59,24 +59,20 @@ func (t *table) noteEmptied(ctx context.Context) error {
 	return explain(err)
 }
 
-// checkIdle compares the final table's row count with the one that its last transaction recorded.
+// checkIdle compares the tables' row counts with those that the last step recorded.
 // If a step has run meanwhile, the progress has changed and the finding cannot be saved.
 func (t *table) checkIdle(ctx context.Context) error {
 	p := &t.progress
 	if p.Ledgered == 0 || p.Step != nil || p.Failure != nil {
 		return nil
 	}
-	final, err := t.Warehouse.Get(ctx, t.Warehouse.Final(t.target))
-	if err != nil || (final != nil && final.Rows == p.Rows) {
+	began := time.Now().UTC()
+	cause, err := t.findDamage(ctx)
+	if err != nil {
 		return err
 	}
-	cause := "the final table was dropped"
-	if final != nil {
-		rows, err := t.countRows(ctx)
-		if err != nil || rows == p.Rows {
-			return err
-		}
-		cause = fmt.Sprintf("the final table has %d rows, but the ledger records %d: it was restored or written to", rows, p.Rows)
+	if cause == "" {
+		return t.recordIntact(ctx, began)
 	}
 	next, err := t.readEntry(ctx, p.Applied+1)
 	if err != nil {
@@ -90,4 +86,70 @@ func (t *table) checkIdle(ctx context.Context) error {
 	}
 	t.Log.ErrorContext(ctx, "table damaged", logs.Event, logs.TableDamaged, "table", t.target, "cause", cause, "next", batch.Reload.Advice())
 	return nil
+}
+
+// findDamage says how the tables differ from the record, or returns "". It records what they have lost for good.
+func (t *table) findDamage(ctx context.Context) (string, error) {
+	historyIntact, err := t.checkHistory(ctx, time.Now().UTC())
+	if err != nil {
+		return "", err
+	}
+	cause, err := t.checkFinal(ctx)
+	switch {
+	case err != nil:
+		return "", err
+	case cause != "" && t.recorded().onlyInBigQuery(t.target) > 0:
+		_, err = t.noteRemoved(ctx)
+		return cause, err
+	case cause == "" && !historyIntact:
+		return "the history table has lost rows: it was dropped, restored or written to", nil
+	default:
+		return cause, nil
+	}
+}
+
+// checkFinal says how the final table's row count differs from the ledger's, or returns "".
+func (t *table) checkFinal(ctx context.Context) (string, error) {
+	recorded := t.progress.Rows
+	final, err := t.Warehouse.Get(ctx, t.Warehouse.Final(t.target))
+	switch {
+	case err != nil:
+		return "", err
+	case final == nil:
+		return "the final table was dropped", nil
+	case final.Rows == recorded:
+		return "", nil
+	}
+	rows, err := t.countRows(ctx)
+	if err != nil || rows == recorded {
+		return "", err
+	}
+	return fmt.Sprintf("the final table has %d rows, but the ledger records %d: it was restored or written to", rows, recorded), nil
+}
+
+const (
+	// intactEvery is how often an idle table's IntactAt moves on. It costs a write, and time travel lasts two days at least.
+	intactEvery = time.Hour
+	// metadataLag allows for a row count that is not current, and for clocks that differ.
+	metadataLag = time.Minute
+)
+
+// recordIntact keeps an idle table's last good time within the reach of time travel.
+func (t *table) recordIntact(ctx context.Context, checked time.Time) error {
+	changed, err := t.startHistoryCount(ctx)
+	if err != nil {
+		return err
+	}
+	intactAt, err := t.lastIntact(ctx)
+	if err != nil {
+		return err
+	}
+	if checked.Sub(intactAt) > intactEvery {
+		t.progress.IntactAt = checked.Add(-metadataLag)
+		changed = true
+	}
+	if !changed {
+		return nil
+	}
+	return t.save(ctx)
 }

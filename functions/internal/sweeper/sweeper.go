@@ -100,7 +100,7 @@ func (s Sweeper) tend(ctx context.Context, t *swept) error {
 // clearParts deletes old parts that no waiting batch names: those of applied batches, and orphans.
 func (s Sweeper) clearParts(ctx context.Context, target string) error {
 	standing, err := s.Bucket.Standing(ctx, target)
-	if err != nil || standing.Progress.Unacknowledged(standing.Heartbeat) != nil {
+	if err != nil || len(standing.Progress.Unacknowledged(standing.Heartbeat)) > 0 {
 		// After a loss, what is left of the parts may help a person.
 		return err
 	}
@@ -161,8 +161,8 @@ func (s Sweeper) report(ctx context.Context, t *swept) error {
 	if beat.RetainedWAL > batch.MuchWAL {
 		s.Log.ErrorContext(ctx, "the slot retains much WAL", logs.Event, logs.WALRetained, "table", target, "wal_bytes", beat.RetainedWAL)
 	}
-	if loss := progress.Unacknowledged(beat); loss != nil {
-		s.LogLoss(ctx, target, *loss)
+	for _, loss := range progress.Unacknowledged(beat) {
+		s.LogLoss(ctx, target, loss)
 	}
 	return nil
 }

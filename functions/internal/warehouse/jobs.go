@@ -20,7 +20,9 @@ type Job struct {
 	// Failure is why the job failed, or nil.
 	Failure     error
 	BytesBilled int64
-	handle      *bigquery.Job
+	// Ended is a time, by BigQuery's clock, at which all that the job has committed could be seen.
+	Ended  time.Time
+	handle *bigquery.Job
 }
 
 // Load reads gzip CSV objects into a staging table.
@@ -76,6 +78,8 @@ func (w *Warehouse) run(ctx context.Context, id string, submit func(context.Cont
 		if status := handle.LastStatus(); status.Done() {
 			job := Job{Failure: status.Err(), handle: handle}
 			if status.Statistics != nil {
+				// The API cuts the time down to a millisecond.
+				job.Ended = status.Statistics.EndTime.Add(time.Millisecond).UTC()
 				if query, ok := status.Statistics.Details.(*bigquery.QueryStatistics); ok {
 					job.BytesBilled = query.TotalBytesBilled
 				}

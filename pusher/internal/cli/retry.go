@@ -62,7 +62,7 @@ func (a *app) retryCommand() *cobra.Command {
 		},
 	}
 	w.addFlags(command)
-	command.Flags().BoolVar(&acknowledge, "acknowledge", false, "accept that rows were lost with a part, which ends the alert")
+	command.Flags().BoolVar(&acknowledge, "acknowledge", false, "accept that rows were lost, which ends the alert")
 	return command
 }
 
@@ -102,10 +102,9 @@ func retry(ctx context.Context, bucket *store.Bucket, t status.Table, wait time.
 }
 
 func acceptLoss(ctx context.Context, bucket *store.Bucket, t status.Table) (string, error) {
-	loss := t.Progress.Unacknowledged(t.Heartbeat)
-	if loss == nil {
+	if len(t.Progress.Unacknowledged(t.Heartbeat)) == 0 {
 		return "nothing to acknowledge", nil
 	}
-	t.Heartbeat.Acknowledged = loss.Batch
+	t.Heartbeat.Acknowledge(t.Progress)
 	return "acknowledged", state.SaveHeartbeat(ctx, bucket, t.Target, t.Heartbeat)
 }

@@ -23,7 +23,9 @@ func SaveHeartbeat(ctx context.Context, bucket *store.Bucket, target string, bea
 		if overtakes(stored, beat) {
 			next = stored
 		}
-		next.Version, next.Acknowledged = batch.Version, max(stored.Acknowledged, beat.Acknowledged)
+		next.Version = batch.Version
+		next.KeepAcknowledged(stored)
+		next.KeepAcknowledged(beat)
 		if _, err := store.Save(ctx, bucket, name, generation, next); !errors.Is(err, store.ErrChanged) {
 			return err
 		}

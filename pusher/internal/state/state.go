@@ -103,6 +103,12 @@ func (s State) Windows() batch.Windows {
 		return nil
 	}
 	windows := slices.Clone(s.Previous.Windows)
+	if s.Last == s.Progress.Applied && !s.Damaged {
+		// BigQuery has followed the rows that left, so a reload must not report them as leaving again.
+		for i, w := range windows {
+			windows[i].Lost = w.Lost && w.Sent == ""
+		}
+	}
 	if s.Heartbeat.Batch == s.Previous.Batch && len(s.Heartbeat.Checked) == len(windows) {
 		for i, checked := range s.Heartbeat.Checked {
 			windows[i].Checked = checked

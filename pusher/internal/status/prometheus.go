@@ -30,6 +30,7 @@ var metrics = []metric{
 	{"pushed_timestamp_seconds", "gauge", "When a push last tried the table.", func(t Table) (int64, bool) { return moment(t.Heartbeat.At) }},
 	{"rows", "gauge", "Unmarked rows in the final table.", stored(Table.Rows)},
 	{"marked_rows", "gauge", "Rows kept in the final table after they left the source.", stored(func(t Table) int64 { return t.Progress.Marked })},
+	{"lost_rows", "gauge", "Rows whose loss no one has acknowledged.", stored(Table.LostRows)},
 	{"last_batch", "gauge", "Number of the newest batch.", stored(func(t Table) int64 { return t.Last })},
 	{"batches_waiting", "gauge", "Batches shipped and not yet applied.", stored(Table.Waiting)},
 	{"windows_to_ship", "gauge", "Windows that a first load or a reload has yet to ship.", stored(func(t Table) int64 { return int64(t.Heartbeat.Owed) })},

@@ -37,6 +37,15 @@ func (t Table) Waiting() int64 { return t.Last - t.Progress.Applied }
 // Rows counts the final table's unmarked rows.
 func (t Table) Rows() int64 { return t.Progress.Rows - t.Progress.Marked }
 
+// LostRows counts the rows of the losses that no person has acknowledged, as far as they are known.
+func (t Table) LostRows() int64 {
+	var rows int64
+	for _, loss := range t.Progress.Unacknowledged(t.Heartbeat) {
+		rows += loss.Rows
+	}
+	return rows
+}
+
 // Bad reports whether a person should look.
 func (t Table) Bad() bool { return len(t.Problems()) > 0 }
 
@@ -49,8 +58,12 @@ type Problem struct {
 // Problems returns what is wrong with the table, the gravest first.
 func (t Table) Problems() []Problem {
 	var problems []Problem
-	if t.Health.Bad() {
+	if t.Health.Bad() && t.Condition != batch.Lossy {
 		problems = append(problems, Problem{t.Cause, t.Next})
+	}
+	// A failure must not hide a loss, whose time travel runs out meanwhile.
+	for _, loss := range t.Progress.Unacknowledged(t.Heartbeat) {
+		problems = append(problems, Problem{loss.Cause, loss.Next})
 	}
 	if wal := t.Heartbeat.RetainedWAL; wal > batch.MuchWAL {
 		problems = append(problems, Problem{

@@ -26,6 +26,7 @@ type Summary struct {
 
 	Rows             int64 `json:"rows"`
 	Marked           int64 `json:"marked"`
+	LostRows         int64 `json:"lost_rows,omitempty"`
 	Unfit            int64 `json:"unfit"`
 	BytesBilled      int64 `json:"bytes_billed"`
 	RetainedWALBytes int64 `json:"retained_wal_bytes,omitempty"`
@@ -40,6 +41,6 @@ func (t Table) Summarize(history []batch.Receipt) Summary {
 		VerifiedThrough: t.Through, LagSeconds: int64(t.Lag.Seconds()), PushedAt: t.Heartbeat.At,
 		LastBatch: t.Last, LastBatchState: t.LastState, BatchesWaiting: t.Waiting(), WindowsToShip: t.Heartbeat.Owed,
 		Rows: t.Rows(), Marked: t.Progress.Marked, Unfit: t.Progress.Unfit, BytesBilled: t.Progress.BytesBilled,
-		RetainedWALBytes: t.Heartbeat.RetainedWAL, History: history,
+		LostRows: t.LostRows(), RetainedWALBytes: t.Heartbeat.RetainedWAL, History: history,
 	}
 }
