@@ -74,7 +74,7 @@ func (known *Backlogs) readEach(ctx context.Context, bucket *store.Bucket, s Sta
 			continue
 		}
 		group.Go(func() error {
-			m, _, err := s.manifest(ctx, bucket, u.number)
+			m, err := s.manifest(ctx, bucket, u.number)
 			sums[i] = batch.BacklogOf(m)
 			return err
 		})

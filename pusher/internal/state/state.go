@@ -45,7 +45,7 @@ func Load(ctx context.Context, bucket *store.Bucket, target string) (State, erro
 		return s, err
 	}
 	for number := s.Last; number > max(0, s.Last-searchDepth) && s.Previous == nil; number-- {
-		if s.Previous, _, err = s.manifest(ctx, bucket, number); err != nil {
+		if s.Previous, err = s.manifest(ctx, bucket, number); err != nil {
 			return s, err
 		}
 	}
@@ -66,7 +66,7 @@ func (s *State) findLast(ctx context.Context, bucket *store.Bucket, objects []st
 		present := stored[s.ref(number).Manifest()] != store.Absent
 		belongs := number <= promised || (present && number == s.Last+1)
 		if present && !belongs {
-			m, _, err := s.manifest(ctx, bucket, number)
+			m, err := s.manifest(ctx, bucket, number)
 			if err != nil {
 				return err
 			}
@@ -85,15 +85,15 @@ func (s *State) findLast(ctx context.Context, bucket *store.Bucket, objects []st
 func (s State) ref(number int64) batch.Ref { return batch.Ref{Target: s.Target, Batch: number} }
 
 // manifest returns nil for one that is missing or cannot be used.
-func (s State) manifest(ctx context.Context, bucket *store.Bucket, number int64) (*batch.Manifest, int64, error) {
+func (s State) manifest(ctx context.Context, bucket *store.Bucket, number int64) (*batch.Manifest, error) {
 	m, generation, err := bucket.Manifest(ctx, s.ref(number))
 	switch {
 	case err == nil && generation != store.Absent:
-		return &m, generation, nil
+		return &m, nil
 	case errors.Is(err, store.ErrInvalid) && !errors.Is(err, batch.ErrTooNew):
-		return nil, generation, nil
+		return nil, nil
 	default:
-		return nil, generation, err
+		return nil, err
 	}
 }
 
