@@ -35,6 +35,9 @@ type Heartbeat struct {
 	// Owed counts the windows still to ship.
 	Owed int `json:"owed,omitempty"`
 
+	// Backlog saves the next run from reading the waiting manifests again.
+	Backlog *BacklogNote `json:"backlog,omitempty"`
+
 	// Position is how far that batch has held under `mode: cdc`, and RetainedWAL how many bytes the slot keeps.
 	Position    *Position `json:"position,omitempty"`
 	RetainedWAL int64     `json:"retained_wal,omitempty"`
@@ -52,4 +55,6 @@ type Heartbeat struct {
 	Stuck bool `json:"stuck,omitempty"`
 	// Acknowledged is the newest batch whose loss a person has accepted.
 	Acknowledged int64 `json:"acknowledged,omitempty"`
+	// AcknowledgedRemovals is the FoundAt of the newest removal that a person has accepted.
+	AcknowledgedRemovals time.Time `json:"acknowledged_removals,omitzero"`
 }

@@ -18,7 +18,7 @@ func (p *pass) checkTotals(r *Result) bool {
 	switch r.lostMarks = t.RecordedMarked-t.Marked > r.Extra.Rows+r.Doubled.Rows; {
 	case r.lostMarks:
 		r.note("the final table has %d marked rows, but the ledger records %d: the source cannot give them back, so restore them by time travel, "+
-			"or accept the loss with `waybill push --full`", t.Marked, t.RecordedMarked)
+			"or accept the loss with `waybill push --full` and then `waybill retry --acknowledge`", t.Marked, t.RecordedMarked)
 	case t.Marked != t.RecordedMarked:
 		r.note("the final table has %d marked rows, but the ledger records %d", t.Marked, t.RecordedMarked)
 	}

@@ -22,7 +22,7 @@ func (j *job) restored(ctx context.Context, table *scan.Table) (bool, error) {
 	}
 	var rows int64
 	for number := previous.Batch; number > max(0, previous.Batch-mostWitnesses) && rows < j.Config.BatchRows; number-- {
-		m, err := j.state.Earlier(ctx, j.Bucket, number)
+		m, err := j.state.Manifest(ctx, j.Bucket, number)
 		if err != nil || m == nil || m.Witness == nil || !table.CanTest(*m.Witness) {
 			return false, err
 		}

@@ -22,21 +22,25 @@ func (j *job) noteTruncations(ctx context.Context, table *scan.Table, r *plan.Re
 	if err != nil {
 		return err
 	}
+	var spans []batch.Span
+	switch {
+	case len(truncated) > 0:
+		spans = batch.Everything(m.Table)
+	case m.Replaces > 0 && len(j.backlog.Truncated) > 0:
+		spans = j.backlog.Shipped
+	}
 	if m.Replaces > 0 {
 		truncated = append(truncated, j.backlog.Truncated...)
 	}
-	unread := slices.ContainsFunc(r.Windows, func(w batch.Window) bool { return w.Truncated })
-	if len(truncated) > 0 {
-		for i := range r.Windows {
-			r.Windows[i].Truncated = true
-		}
-		if table.Movable() {
-			// A key could otherwise move from a window that has been read to one that has not.
-			r.Forced = batch.Everything(m.Table)
-		}
-	}
-	if unread {
+	if slices.ContainsFunc(r.Windows, func(w batch.Window) bool { return w.Truncated }) {
 		truncated = append(truncated, previous.Origin.Truncated...)
+	}
+	for i, w := range r.Windows {
+		r.Windows[i].Truncated = w.Truncated || w.OverlapsAny(spans)
+	}
+	if len(spans) > 0 && table.Movable() {
+		// A key could otherwise move from a window that has been read to one that has not.
+		r.Forced = batch.Everything(m.Table)
 	}
 	slices.Sort(truncated)
 	m.Origin.Truncated = slices.Compact(truncated)

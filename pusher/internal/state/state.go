@@ -45,7 +45,7 @@ func Load(ctx context.Context, bucket *store.Bucket, target string) (State, erro
 		return s, err
 	}
 	for number := s.Last; number > max(0, s.Last-searchDepth) && s.Previous == nil; number-- {
-		if s.Previous, _, err = s.manifest(ctx, bucket, number); err != nil {
+		if s.Previous, err = s.Manifest(ctx, bucket, number); err != nil {
 			return s, err
 		}
 	}
@@ -66,7 +66,7 @@ func (s *State) findLast(ctx context.Context, bucket *store.Bucket, objects []st
 		present := stored[s.ref(number).Manifest()] != store.Absent
 		belongs := number <= promised || (present && number == s.Last+1)
 		if present && !belongs {
-			m, _, err := s.manifest(ctx, bucket, number)
+			m, err := s.Manifest(ctx, bucket, number)
 			if err != nil {
 				return err
 			}
@@ -84,23 +84,17 @@ func (s *State) findLast(ctx context.Context, bucket *store.Bucket, objects []st
 
 func (s State) ref(number int64) batch.Ref { return batch.Ref{Target: s.Target, Batch: number} }
 
-// manifest returns nil for one that is missing or cannot be used.
-func (s State) manifest(ctx context.Context, bucket *store.Bucket, number int64) (*batch.Manifest, int64, error) {
+// Manifest returns that of a batch, or nil for one that is missing or cannot be used.
+func (s State) Manifest(ctx context.Context, bucket *store.Bucket, number int64) (*batch.Manifest, error) {
 	m, generation, err := bucket.Manifest(ctx, s.ref(number))
 	switch {
 	case err == nil && generation != store.Absent:
-		return &m, generation, nil
+		return &m, nil
 	case errors.Is(err, store.ErrInvalid) && !errors.Is(err, batch.ErrTooNew):
-		return nil, generation, nil
+		return nil, nil
 	default:
-		return nil, generation, err
+		return nil, err
 	}
-}
-
-// Earlier returns the manifest of an earlier batch, or nil if that is missing or cannot be used.
-func (s State) Earlier(ctx context.Context, bucket *store.Bucket, number int64) (*batch.Manifest, error) {
-	m, _, err := s.manifest(ctx, bucket, number)
-	return m, err
 }
 
 // Windows returns the previous batch's windows, with the times at which later runs found them unchanged.
@@ -109,6 +103,12 @@ func (s State) Windows() batch.Windows {
 		return nil
 	}
 	windows := slices.Clone(s.Previous.Windows)
+	if s.Last == s.Progress.Applied && !s.Damaged {
+		// BigQuery has followed the rows that left, so a reload must not report them as leaving again.
+		for i, w := range windows {
+			windows[i].Lost = w.Lost && w.Sent == ""
+		}
+	}
 	if s.Heartbeat.Batch == s.Previous.Batch && len(s.Heartbeat.Checked) == len(windows) {
 		for i, checked := range s.Heartbeat.Checked {
 			windows[i].Checked = checked
