@@ -1,0 +1,47 @@
+package scan
+
+import (
+	"context"
+	"fmt"
+
+	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/shared/batch"
+)
+
+type slotCount struct {
+	Slot int
+	Rows int64
+}
+
+// CountRows counts the rows of each window. Unlike a stamp, that hashes and gathers nothing.
+func (t *Table) CountRows(ctx context.Context, windows batch.Windows) (map[batch.Span]int64, error) {
+	passes := t.passes(windows)
+	found := make([][]slotCount, len(passes))
+	err := t.Snapshot.Each(ctx, t.Readers(), len(passes), func(ctx context.Context, r *source.Reader, _, i int) (err error) {
+		found[i], err = source.Collect[slotCount](ctx, r, t.countSQL(passes[i]))
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("count: %w", err)
+	}
+	counts := make(map[batch.Span]int64, len(windows))
+	for i, p := range passes {
+		bySlot := map[int]int64{}
+		for _, count := range found[i] {
+			bySlot[count.Slot] = count.Rows
+		}
+		slots := slotsOf(p.windows)
+		for _, w := range p.windows {
+			counts[w.Span] += bySlot[slots.of(w)]
+		}
+	}
+	return counts, nil
+}
+
+func (t *Table) countSQL(p pass) string {
+	sql := "SELECT " + t.slot(slotsOf(p.windows)) + ", count(*) " + t.from(p)
+	if len(p.windows) > 1 {
+		sql += " GROUP BY 1"
+	}
+	return sql
+}
