@@ -5,6 +5,9 @@ import "slices"
 // MaxTruncations bounds those that one batch records.
 const MaxTruncations = 1000
 
+// LastNumber is the highest that a record may have. Such a record applies after all the others of its batch.
+const LastNumber = 1<<32 - 1
+
 // Changes describes records that are not the content of any window, such as
 // those from logical replication. They are proven by checksum and by value.
 // Beside them, a window is sent only to be counted.
@@ -24,6 +27,9 @@ type Changes struct {
 type Position struct {
 	// LSN is at or before the commit of every transaction that is not yet shipped.
 	LSN uint64 `json:"lsn,string"`
+	// Committed is the time of the commit at LSN, in Unix microseconds. A server that
+	// was restored to before it has another there, or none. Zero says that it is not known.
+	Committed int64 `json:"committed,omitempty"`
 	// The shipped transactions are those that a snapshot saw: all below Next but the Running.
 	Next    uint64   `json:"next"`
 	Running []uint64 `json:"running,omitempty"`
@@ -34,6 +40,8 @@ type Position struct {
 	// Heaps and Attributes show a rewrite, or work on partitions, of which no message tells.
 	Heaps      []string `json:"heaps"`
 	Attributes string   `json:"attributes"`
+	// Partial says that a partition lacked REPLICA IDENTITY FULL.
+	Partial bool `json:"partial,omitempty"`
 	// Counted is when the table was last counted, in Unix microseconds.
 	Counted int64 `json:"counted,omitempty"`
 }

@@ -1,9 +1,7 @@
 package cdc
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,8 +20,9 @@ func asText(value string) string {
 // evaluation holds events whose rows wait for PostgreSQL to apply the filter and work out the computed columns.
 type evaluation struct {
 	events []event
-	// columns holds the rows' text, column by column.
+	// columns holds the rows' text, column by column, and whole whether each row has all its values.
 	columns [][]*string
+	whole   []bool
 	bytes   int
 }
 
@@ -32,13 +31,18 @@ func (v *evaluation) add(e event, needed []bool) bool {
 	if v.columns == nil {
 		v.columns = make([][]*string, len(needed))
 	}
-	for _, row := range [2][][]byte{e.before, e.after} {
-		for i, value := range row {
+	for _, r := range e.rows() {
+		if r.fields == nil {
+			continue
+		}
+		v.whole = append(v.whole, r.whole)
+		for i, value := range r.fields {
 			var text *string
 			if value != nil && needed[i] {
 				text = new(string(value))
 			}
-			v.columns[i], v.bytes = append(v.columns[i], text), v.bytes+len(value)+32
+			v.columns[i] = append(v.columns[i], text)
+			v.bytes += len(value) + 32
 		}
 	}
 	v.events = append(v.events, e)
@@ -49,51 +53,62 @@ func (v *evaluation) add(e event, needed []bool) bool {
 // flush sends the waiting events on.
 func (f *Feed) flush(ctx context.Context) {
 	waiting := f.pending
-	if f.pending = (evaluation{}); f.Err != nil || len(waiting.events) == 0 {
+	f.pending = evaluation{}
+	if f.Err != nil || len(waiting.events) == 0 {
 		return
 	}
-	f.Err = f.table.Snapshot.Try(ctx, func() error {
-		results, err := f.evaluate(ctx, waiting.columns)
-		for i := 0; i < len(waiting.events) && err == nil; i++ {
-			e := &waiting.events[i]
-			for side, row := range [2]*[][]byte{&e.before, &e.after} {
-				if *row == nil {
-					continue
-				}
-				// A filter cannot be tried on a key alone.
-				if *row = results[0][1:]; string(results[0][0]) != "t" && (side == 1 || !e.keyOnly) {
-					*row = nil
-				}
-				results = results[1:]
-			}
-			err = f.sink.write(e)
-		}
+	var results [][][]byte
+	f.Err = f.table.Snapshot.Interject(ctx, func() (err error) {
+		results, err = f.evaluate(ctx, waiting)
 		return err
 	})
+	for i := 0; i < len(waiting.events) && f.Err == nil; i++ {
+		e := &waiting.events[i]
+		for _, r := range e.rows() {
+			if r.fields == nil {
+				continue
+			}
+			r.hidden = f.table.Where != "" && string(results[0][0]) != "t"
+			r.fields = results[0][1:]
+			results = results[1:]
+		}
+		f.Err = f.sink.write(ctx, e)
+	}
 }
 
 // evaluate returns, for each row, whether it passes the filter and then its fields' text.
-func (f *Feed) evaluate(ctx context.Context, columns [][]*string) ([][][]byte, error) {
-	const order = schema.Reserved + "order"
-	var inputs, aliases, casts []string
-	var arguments []any
+// No expression is tried on a row that lacks values: it could fail, or give what was never so.
+func (f *Feed) evaluate(ctx context.Context, waiting evaluation) ([][][]byte, error) {
+	const order, whole = schema.Reserved + "order", schema.Reserved + "whole"
+	inputs := []string{"unnest($1::bool[])"}
+	aliases := []string{whole}
+	arguments := []any{waiting.whole}
+	var casts []string
 	sent := map[int16]string{}
 	for i, c := range f.table.Relation.Columns {
-		if f.needed[i] {
-			arguments, sent[c.Number] = append(arguments, columns[i]), fmt.Sprintf("%s%d", schema.Reserved, i)
-			inputs, aliases = append(inputs, fmt.Sprintf("unnest($%d::text[])", len(arguments))), append(aliases, sent[c.Number])
-			casts = append(casts, fmt.Sprintf("%s::%s AS %s", sent[c.Number], f.facts.Types[i], source.Ident(c.Name)))
+		if !f.needed[i] {
+			continue
 		}
+		alias := fmt.Sprintf("%s%d", schema.Reserved, i)
+		sent[c.Number] = alias
+		arguments = append(arguments, waiting.columns[i])
+		inputs = append(inputs, fmt.Sprintf("unnest($%d::text[])", len(arguments)))
+		aliases = append(aliases, alias)
+		casts = append(casts, fmt.Sprintf("%s::%s AS %s", alias, f.facts.Types[i], source.Ident(c.Name)))
 	}
-	outputs := []string{"concat(" + f.table.Filter + " IS TRUE)"}
-	for i, field := range f.table.Fields {
-		// A column goes through as it came. Only those that an expression names are cast, which an old enum label would fail.
-		value := cmp.Or(sent[field.Source.Number], asText(field.SQL))
-		if f.table.Where != "" && !slices.Contains(f.table.Shape.Key, f.table.Shape.Columns[i].Name) {
+	passes := "CASE WHEN " + whole + " THEN " + f.table.Filter + " END"
+	outputs := []string{"concat(" + passes + " IS TRUE)"}
+	for _, field := range f.table.Fields {
+		switch alias := sent[field.Source.Number]; {
+		case alias != "":
+			// A column goes through as it came. Only those that an expression names are cast, which an old enum label would fail.
+			outputs = append(outputs, alias)
+		case field.Source.Name == schema.HashColumn && !hasComputedKey(f.table.Selection):
+			outputs = append(outputs, asText(field.SQL))
+		default:
 			// The filter may be what keeps an expression from failing.
-			value = "CASE WHEN " + f.table.Filter + " THEN " + value + " END"
+			outputs = append(outputs, "CASE WHEN "+passes+" THEN "+asText(field.SQL)+" END")
 		}
-		outputs = append(outputs, value)
 	}
 	rows, err := f.table.Snapshot.Query(ctx, fmt.Sprintf("SELECT %s FROM ROWS FROM (%s) WITH ORDINALITY AS %[3]s_of(%[4]s, %[3]s), LATERAL (SELECT %[5]s) AS %[6]s ORDER BY %[3]s",
 		strings.Join(outputs, ", "), strings.Join(inputs, ", "), order, strings.Join(aliases, ", "), strings.Join(casts, ", "), source.Ident(f.table.Listed.Name)),
@@ -110,37 +125,4 @@ func rawRow(row pgx.CollectableRow) ([][]byte, error) {
 		values[i] = slices.Clone(value)
 	}
 	return values, nil
-}
-
-var errGone = errors.New("the row is not in the snapshot")
-
-// lookUp reads the missing columns of a row from the snapshot.
-func (f *Feed) lookUp(ctx context.Context, row [][]byte, missing []int) error {
-	columns := f.table.Relation.Columns
-	var outputs, conditions []string
-	var arguments []any
-	for i, c := range columns {
-		if slices.Contains(missing, i) {
-			outputs = append(outputs, asText(source.Ident(c.Name)))
-		} else if row[i] != nil && slices.ContainsFunc(f.table.Shape.Key, func(name string) bool { return f.table.Field(name).Source.Number == c.Number }) {
-			arguments = append(arguments, string(row[i]))
-			conditions = append(conditions, fmt.Sprintf("%s = $%d::text::%s", source.Ident(c.Name), len(arguments), f.facts.Types[i]))
-		}
-	}
-	if len(conditions) == 0 || len(conditions) < len(f.table.Shape.Key) {
-		f.Doubtful = true
-		return errGone
-	}
-	rows, err := f.table.Snapshot.Query(ctx, "SELECT "+strings.Join(outputs, ", ")+" FROM "+f.table.From+" WHERE "+strings.Join(conditions, " AND "), arguments...)
-	if err != nil {
-		return err
-	}
-	values, err := pgx.CollectOneRow(rows, rawRow)
-	if errors.Is(err, pgx.ErrNoRows) {
-		return errGone
-	}
-	for i := range values {
-		row[missing[i]] = values[i]
-	}
-	return err
 }

@@ -2,7 +2,6 @@ package cdc
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"waybill.invalid/pusher/internal/encode"
@@ -12,23 +11,6 @@ import (
 	"waybill.invalid/shared/schema"
 )
 
-// event is one change in the terms of the selection.
-type event struct {
-	transaction
-	operation Operation
-	// before and after hold the shipped fields' text. Each is nil if there is no such row, or if the filter leaves it out.
-	before, after [][]byte
-	// keyOnly says that before has only the key's values.
-	keyOnly bool
-	// earlier holds, for before and after, the text of the fields that were of another type then.
-	earlier [2][]encode.Earlier
-}
-
-// Sink turns events into a batch's records.
-type Sink interface {
-	write(e *event) error
-}
-
 // Feed passes one table's changes to a sink. A failure stops this feed, and no other.
 type Feed struct {
 	// Err is why the feed stopped.
@@ -37,6 +19,8 @@ type Feed struct {
 	Doubtful bool
 	// Lossy says that some of their values, or the rows themselves, are not in the batch in any form.
 	Lossy bool
+	// Diverged says that the stream is not the one in which the position was taken, so what was written must not be shipped.
+	Diverged bool
 
 	table    *scan.Table
 	facts    Facts
@@ -49,6 +33,8 @@ type Feed struct {
 	picks []int
 	// needed marks the columns that the fields could depend on.
 	needed []bool
+	// outsideIdentity holds the columns by which a whole old row is told from a partition's bare key. See wholeOldRow.
+	outsideIdentity []int
 
 	rows    [2][][]byte
 	fields  [2][][]byte
@@ -64,7 +50,8 @@ func NewFeed(table *scan.Table, facts Facts, previous batch.Origin, since batch.
 	evaluated := table.Where != "" || table.Shape.Cursor == schema.HashColumn
 	for _, field := range table.Fields {
 		place := slices.IndexFunc(columns, func(c source.Column) bool { return c.Number == field.Source.Number })
-		if f.picks = append(f.picks, place); place >= 0 {
+		f.picks = append(f.picks, place)
+		if place >= 0 {
 			f.needed[place] = true
 		} else {
 			evaluated = true
@@ -75,6 +62,9 @@ func NewFeed(table *scan.Table, facts Facts, previous batch.Origin, since batch.
 	}
 	for i, c := range columns {
 		f.needed[i] = f.needed[i] || ((table.Where != "" || len(table.Computed) > 0) && !c.Generated)
+	}
+	if table.Listed.Kind == source.Partitioned && facts.mayHaveLackedFull(since) {
+		f.outsideIdentity = facts.outsideIdentity(columns)
 	}
 	for i := range f.rows {
 		f.rows[i], f.fields[i] = make([][]byte, len(columns)), make([][]byte, len(table.Fields))
@@ -88,8 +78,17 @@ func (f *Feed) truncate(ctx context.Context, t transaction) {
 	if !f.wants(t) {
 		return
 	}
-	if f.flush(ctx); f.Err == nil {
-		f.Err = f.sink.write(&event{transaction: t, operation: Truncate})
+	f.flush(ctx)
+	if f.Err == nil {
+		f.Err = f.sink.write(ctx, &event{transaction: t, operation: Truncate})
+	}
+}
+
+// finish writes all that the feed and its sink still hold.
+func (f *Feed) finish(ctx context.Context) {
+	f.flush(ctx)
+	if f.Err == nil {
+		f.Err = f.sink.flush(ctx)
 	}
 }
 
@@ -97,49 +96,52 @@ func (f *Feed) change(ctx context.Context, t transaction, c *rowChange) {
 	if !f.wants(t) {
 		return
 	}
-	f.Doubtful, f.Lossy = f.Doubtful || f.inexact, f.Lossy || f.lossy
-	var (
-		rows    [2][][]byte
-		earlier [2][]encode.Earlier
-	)
-	for i, side := range [2]*tuple{&c.before, &c.after} {
-		if !side.present {
+	f.Doubtful = f.Doubtful || f.inexact
+	f.Lossy = f.Lossy || f.lossy
+	f.event = event{transaction: t, operation: c.operation}
+	e := &f.event
+	for side, values := range [2]*tuple{&c.before, &c.after} {
+		if !values.present {
 			continue
 		}
-		if len(side.values) != f.width || f.sent == nil {
+		if len(values.values) != f.width || f.sent == nil {
 			f.Err = errMalformed
 			return
 		}
-		rows[i] = f.rows[i]
-		for column, place := range f.sent {
-			if rows[i][column] = nil; place >= 0 {
-				rows[i][column] = side.values[place]
-			}
-		}
-		for _, r := range f.retyped {
-			if text := side.values[r.place]; text != nil {
-				earlier[i] = append(earlier[i], encode.Earlier{Column: r.field, Text: slices.Clone(text)})
-			}
-		}
+		*e.rows()[side] = f.arrange(values, f.rows[side])
 	}
-	if c.operation != Insert && needsOldRows(f.table.Selection) && (c.keyOnly || !c.before.present) {
-		// The table lacked REPLICA IDENTITY FULL when this was written.
-		f.Doubtful = true
+	e.before.whole = c.before.present && !c.keyOnly && wholeOldRow(e.before.fields, f.outsideIdentity)
+	if c.after.present && !f.complete(e, c.after.unchanged) {
+		// A whole old row would have had the values.
+		e.before.whole = false
+		e.after.whole = false
 	}
-	if c.after.present && len(c.after.unchanged) > 0 {
-		if f.Err = f.complete(ctx, c, &rows); f.Err != nil {
-			return
-		}
-	}
-	f.event = event{transaction: t, operation: c.operation, before: rows[0], after: rows[1], keyOnly: c.keyOnly, earlier: earlier}
 	if f.picks == nil {
-		if f.pending.add(f.event, f.needed) {
+		if f.pending.add(*e, f.needed) {
 			f.flush(ctx)
 		}
 		return
 	}
-	f.event.before, f.event.after = f.pick(0, rows[0]), f.pick(1, rows[1])
-	f.Err = f.sink.write(&f.event)
+	e.before.fields = f.pick(0, e.before.fields)
+	e.after.fields = f.pick(1, e.after.fields)
+	f.Err = f.sink.write(ctx, e)
+}
+
+// arrange puts a message's values in the order of the table's present columns.
+func (f *Feed) arrange(values *tuple, into [][]byte) row {
+	arranged := row{fields: into, whole: true}
+	for column, place := range f.sent {
+		into[column] = nil
+		if place >= 0 {
+			into[column] = values.values[place]
+		}
+	}
+	for _, r := range f.retyped {
+		if text := values.values[r.place]; text != nil {
+			arranged.earlier = append(arranged.earlier, encode.Earlier{Column: r.field, Text: slices.Clone(text)})
+		}
+	}
+	return arranged
 }
 
 func (f *Feed) pick(side int, row [][]byte) [][]byte {
@@ -152,30 +154,21 @@ func (f *Feed) pick(side int, row [][]byte) [][]byte {
 	return f.fields[side]
 }
 
-// complete fills in the long values that an update did not send: from the old
-// row or, failing that, from the snapshot. A later change to the value is in this
-// batch too, so the row ends right. If it has left the snapshot, a later change removes it.
-func (f *Feed) complete(ctx context.Context, c *rowChange, rows *[2][][]byte) error {
-	var missing []int
+// complete takes the long values that an update did not send from the old row, and reports whether that has them all.
+func (f *Feed) complete(e *event, unchanged []int) bool {
+	if len(unchanged) == 0 {
+		return true
+	}
+	complete := true
 	for column, place := range f.sent {
-		if !f.needed[column] || !slices.Contains(c.after.unchanged, place) {
+		if !f.needed[column] || !slices.Contains(unchanged, place) {
 			continue
 		}
-		if rows[0] != nil && rows[0][column] != nil {
-			rows[1][column] = rows[0][column]
-		} else {
-			missing = append(missing, column)
+		if e.before.fields == nil || e.before.fields[column] == nil {
+			complete = false
+			continue
 		}
+		e.after.fields[column] = e.before.fields[column]
 	}
-	if len(missing) == 0 {
-		return nil
-	}
-	err := f.lookUp(ctx, rows[1], missing)
-	if errors.Is(err, errGone) {
-		if rows[1] = nil; !c.keyOnly {
-			rows[0] = nil
-		}
-		return nil
-	}
-	return err
+	return complete
 }

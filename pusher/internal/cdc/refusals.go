@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source"
@@ -14,27 +12,28 @@ import (
 // ErrNotSetUp is a table, or a database, for which `cdc setup` has work to do.
 var ErrNotSetUp = errors.New("run `waybill cdc setup`")
 
-// needsOldRows reports whether the settings cannot be honoured from a deleted row's key alone.
-func needsOldRows(sel *selection.Selection) bool {
-	computedKey := slices.ContainsFunc(sel.Shape.Key, func(name string) bool { return sel.Field(name).Source.Number == 0 })
-	return !sel.InsertsOnly && (sel.Changelog || sel.Where != "" || computedKey)
-}
+var errShadowed = errors.New("it is a partition of a table that is captured too, under whose name its changes come: take one of them out of the config")
 
-func generatedColumns(sel *selection.Selection) (names []string) {
+// guardedColumns returns the columns that fail every UPDATE and DELETE of a published table if they are in its replica identity.
+func (f Facts) guardedColumns(sel *selection.Selection) []string {
+	var names []string
 	for _, c := range sel.Relation.Columns {
-		if c.Generated {
+		if c.Generated && f.GuardsGenerated {
 			names = append(names, c.Name)
 		}
 	}
 	return names
 }
 
-// wantsOldRows adds the tables with long values, which an update that leaves them alone does not send,
-// unless a generated column would make FULL unsafe on this server or a later one.
-func (f Facts) wantsOldRows(sel *selection.Selection) bool {
-	return needsOldRows(sel) || (!sel.InsertsOnly && len(generatedColumns(sel)) == 0 && slices.ContainsFunc(sel.Fields, func(field selection.Field) bool {
-		return field.Source.Number > 0 && slices.Contains(f.Toastable, field.Source.Name)
-	}))
+// againstFull returns why REPLICA IDENTITY FULL would fail the application's writes, or "".
+func (f Facts) againstFull(sel *selection.Selection) string {
+	if f.ColumnList != "" {
+		return fmt.Sprintf("publication %q has a column list for it", f.ColumnList)
+	}
+	if guarded := f.guardedColumns(sel); len(guarded) > 0 {
+		return fmt.Sprintf("column %q is generated", guarded[0])
+	}
+	return ""
 }
 
 // refusal returns why the table must not, or cannot, be captured as it is.
@@ -47,34 +46,52 @@ func (f Facts) refusal(sel *selection.Selection) error {
 			return fmt.Errorf("column %q is generated, and replication leaves it out: list it under `exclude:`, and its expression under `computed:`", field.Source.Name)
 		}
 	}
-	generated := generatedColumns(sel)
-	identifies := func(name string) bool { return slices.Contains(f.Identifying, name) }
-	if f.GuardsGenerated && !sel.InsertsOnly && len(generated) > 0 &&
-		(needsOldRows(sel) || len(f.Partial) < len(f.Heaps) || slices.ContainsFunc(generated, identifies)) {
-		return fmt.Errorf("column %q is generated, so with it in the replica identity the application's own UPDATE and DELETE would fail: "+
-			"keep the identity to a plain key and do without `where` and `changelog`, or use `mode: incremental`", generated[0])
+	if sel.InsertsOnly {
+		return nil
 	}
-	if !sel.InsertsOnly && sel.Listed.Kind == source.Partitioned && !f.Primary {
+	return f.identityRefusal(sel)
+}
+
+// identityRefusal returns why the table's updates and deletes must not be published.
+func (f Facts) identityRefusal(sel *selection.Selection) error {
+	partitioned := sel.Listed.Kind == source.Partitioned
+	someFull := len(f.Partial) < len(f.Heaps)
+	for _, name := range f.guardedColumns(sel) {
+		if someFull || slices.Contains(f.SomeIdentifying, name) || (partitioned && slices.Contains(f.Primary, name)) {
+			return fmt.Errorf("column %q is generated, so with it in the replica identity the application's own UPDATE and DELETE would fail: "+
+				"keep the identity to a plain key and do without `where` and `changelog`, or use `mode: incremental`", name)
+		}
+	}
+	if partitioned && len(f.Primary) == 0 {
 		return errors.New("the table is partitioned and has no primary key, or a deferrable one, so the application's own UPDATE and DELETE would fail " +
 			"on each new partition: add a primary key, set `inserts_only: true`, or use `mode: incremental`")
 	}
-	if sel.InsertsOnly || len(f.Partial) == 0 {
+	if len(f.Partial) == 0 {
 		return nil
 	}
 	fix := fmt.Sprintf("run ALTER TABLE %s REPLICA IDENTITY FULL, or set `inserts_only: true`", f.Partial[0])
+	if f.againstFull(sel) != "" {
+		fix = "give it a replica identity that is the key to be copied, or else `inserts_only: true` or `mode: incremental`"
+	}
 	if len(f.Identifying) == 0 {
 		return fmt.Errorf("the table has no usable replica identity, so once it is published the application's own UPDATE and DELETE would fail: %s", fix)
 	}
-	unsent := func(name string) bool {
-		return !identifies(sel.Field(name).Source.Name)
-	}
-	if !needsOldRows(sel) && (len(sel.Shape.Key) == 0 || slices.ContainsFunc(sel.Shape.Key, unsent)) {
+	if !needsOldRows(sel) && !f.sendsKey(sel) {
 		return fmt.Errorf("the table's replica identity does not hold the key that is copied, so a delete could not name its row: %s", fix)
 	}
 	return nil
 }
 
-// Check returns why the table cannot be followed now.
+// WantOfFull returns the error of a table that cannot go on without its old rows. Some of its tree must be Partial.
+func (f Facts) WantOfFull(sel *selection.Selection) error {
+	if reason := f.againstFull(sel); reason != "" {
+		return fmt.Errorf("`where`, `changelog` and a computed key need the old row, and %s, so sending that would make "+
+			"the application's own UPDATE and DELETE fail: use none of those settings, or `mode: incremental`", reason)
+	}
+	return fmt.Errorf("`where`, `changelog` and a computed key need REPLICA IDENTITY FULL on %s: %w", f.Partial[0], ErrNotSetUp)
+}
+
+// Check returns why the table cannot be followed now. A partition that lacks FULL, as each new one does, is no reason.
 func (f Facts) Check(sel *selection.Selection) error {
 	switch err := f.refusal(sel); {
 	case err != nil:
@@ -83,20 +100,9 @@ func (f Facts) Check(sel *selection.Selection) error {
 		return errShadowed
 	case f.Publication == "":
 		return fmt.Errorf("the table is not in its publication (it is new to the config, or was swapped or taken out): %w, and the next push copies it afresh", ErrNotSetUp)
-	case needsOldRows(sel) && len(f.Partial) > 0:
-		return fmt.Errorf("`where`, `changelog` and a computed key need REPLICA IDENTITY FULL on %s: %w", f.Partial[0], ErrNotSetUp)
+	case needsOldRows(sel) && !f.Full:
+		return f.WantOfFull(sel)
 	default:
 		return nil
 	}
-}
-
-var errShadowed = errors.New("it is a partition of a table that is captured too, under whose name its changes come: take one of them out of the config")
-
-// KeyHolds reports whether no two rows can share the key even for a moment within a transaction.
-func (f Facts) KeyHolds(sel *selection.Selection) bool {
-	return slices.ContainsFunc(f.Immediate, func(index string) bool {
-		return !slices.ContainsFunc(strings.Fields(index), func(number string) bool {
-			return number == "0" || !slices.ContainsFunc(sel.Shape.Key, func(name string) bool { return strconv.Itoa(int(sel.Field(name).Source.Number)) == number })
-		})
-	})
 }

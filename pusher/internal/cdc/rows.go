@@ -1,6 +1,7 @@
 package cdc
 
 import (
+	"context"
 	"errors"
 	"slices"
 
@@ -8,135 +9,218 @@ import (
 
 	"waybill.invalid/pusher/internal/encode"
 	"waybill.invalid/pusher/internal/export"
-	"waybill.invalid/pusher/internal/selection"
+	"waybill.invalid/pusher/internal/scan"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/record"
 )
 
 // Rows writes the records that keep a final table equal to its source.
+//
+// Where the stream does not tell how a key ends up, the snapshot does. Its row is numbered
+// to apply last, so that it cannot lend its values to an earlier row that had the same key.
 type Rows struct {
 	// Unnamed says that a change could not be tied to one row, which only a fresh copy can follow.
 	Unnamed bool
 
-	selection *selection.Selection
+	table     *scan.Table
 	writer    *export.Writer
+	rules     rules
+	lookUp    lookUp
 	key       []int
 	keyFields [][]byte
 	number    int64
-	touched   touched
+	written   bool
 	changes   batch.Changes
+	// touched is where the records' rows lie, and stale where rows lie that no record could name.
+	touched, stale touched
 	// anywhere says that a changed row's old place is not known.
 	anywhere bool
-	// written holds the keys that the present transaction has written, if a key can be on two rows within one.
-	written map[uint64]bool
-	current transaction
 	// refused holds, by key, why a row could not be written. A later update of the row makes up for it.
 	refused map[uint64]error
 }
 
 // NewRows returns the sink of a table that is cut into the given windows.
-func NewRows(sel *selection.Selection, facts Facts, windows batch.Windows, writer *export.Writer) *Rows {
+// Repairing says that BigQuery may hold rows that have left the source without a message.
+func NewRows(table *scan.Table, facts Facts, windows batch.Windows, repairing bool, writer *export.Writer) *Rows {
 	r := &Rows{
-		selection: sel, writer: writer, keyFields: make([][]byte, len(sel.Fields)),
-		touched: newTouched(sel.Shape, windows), changes: batch.Changes{OnlyAdds: true}, refused: map[uint64]error{},
+		table:     table,
+		writer:    writer,
+		keyFields: make([][]byte, len(table.Fields)),
+		changes:   batch.Changes{OnlyAdds: true},
+		touched:   newTouched(table.Shape, windows),
+		stale:     newTouched(table.Shape, windows),
+		refused:   map[uint64]error{},
 	}
-	for _, name := range sel.Shape.Key {
-		r.key = append(r.key, sel.Shape.Index(name))
+	for _, name := range table.Shape.Key {
+		r.key = append(r.key, table.Shape.Index(name))
 	}
-	if !facts.KeyHolds(sel) && !sel.InsertsOnly {
-		r.written = map[uint64]bool{}
+	keysMayRepeat := !facts.keyHolds(table.Selection)
+	r.rules = rules{
+		insertsOnly:    table.InsertsOnly,
+		filtered:       table.Where != "",
+		sendsKey:       facts.sendsKey(table.Selection),
+		keysMayRepeat:  keysMayRepeat,
+		keysMayBeTaken: repairing || table.InsertsOnly || (keysMayRepeat && !table.KeyProven),
 	}
+	r.lookUp = lookUp{table: table, facts: facts, key: r.key}
 	return r
 }
 
-func (r *Rows) write(e *event) error {
-	keyed := len(r.key) > 0
-	if e.transaction != r.current {
-		r.current = e.transaction
-		clear(r.written)
-	}
+func (r *Rows) write(ctx context.Context, e *event) error {
 	switch {
 	case e.operation == Truncate:
-		r.number++
-		// Of more than a batch can record, the last ones decide what is left.
-		r.changes.Truncations = append(r.changes.Truncations[max(0, len(r.changes.Truncations)+1-batch.MaxTruncations):], r.number)
-		r.changes.Deletes, r.anywhere = true, true
+		r.truncate()
 		return nil
-	case e.before == nil && e.after == nil:
+	case e.filteredOut():
 		return nil
-	case e.operation == Insert && !keyed:
+	case len(r.key) == 0 && e.operation == Insert:
 		// The fresh copy must find the row by its values, the exact ones among them.
-		return r.record(record.Add, e.after, nil)
-	case e.operation == Insert && !r.selection.InsertsOnly:
-		return r.record(record.Add, e.after, e.earlier[1])
-	case !keyed:
+		return r.record(r.next(record.Add), e.after.fields, nil)
+	case len(r.key) == 0:
 		r.Unnamed = true
 		return nil
+	}
+	s := r.rules.stepsFor(e, r.sameKey(e))
+	if e.operation == Insert && !s.deleteNew {
+		return r.record(r.next(record.Add), e.after.fields, e.after.earlier)
 	}
 	r.changes.OnlyAdds = false
-	if len(r.refused) > 0 && e.operation == Update && e.after != nil {
-		if delete(r.refused, r.keyHash(e.after)); e.before != nil {
-			delete(r.refused, r.keyHash(e.before))
-		}
-	}
-	if r.selection.Movable() && (e.before == nil || e.keyOnly) {
-		r.anywhere = r.anywhere || r.selection.Where == "" || e.keyOnly || r.selection.InsertsOnly
-	} else if e.before != nil {
-		r.touched.add(e.before)
-	}
-	if e.before != nil && (e.after == nil || slices.ContainsFunc(r.key, func(i int) bool { return !r.selection.Fields[i].Codec.Alike(e.before[i], e.after[i]) })) {
-		r.changes.Deletes = true
-		if err := r.delete(e.before); err != nil {
-			return err
-		}
-	}
-	if e.operation == Insert {
-		// Deletes are not published, so a key that comes again is the first sign that its earlier row has gone.
-		if err := r.delete(e.after); err != nil {
-			return err
-		}
-	}
-	if e.after == nil {
-		return nil
-	}
-	return r.record(record.Put, e.after, e.earlier[1])
-}
-
-func (r *Rows) delete(fields [][]byte) error {
-	for _, i := range r.key {
-		r.keyFields[i] = fields[i]
-	}
-	return r.record(record.Delete, r.keyFields, nil)
-}
-
-func (r *Rows) record(op record.Op, fields [][]byte, earlier []encode.Earlier) error {
-	if slices.ContainsFunc(r.key, func(i int) bool { return fields[i] == nil }) {
-		// The key's column had another type, or did not exist, when this was written.
-		r.Unnamed = true
-		return nil
-	}
-	if r.ambiguous(op, fields) {
-		r.Unnamed = true
-		return nil
-	}
-	if op != record.Delete {
-		r.touched.add(fields)
-	}
-	r.number++
-	err := r.writer.WriteText(encode.Head{Op: op, Number: r.number}, fields, earlier)
-	if err == nil || len(r.key) == 0 || len(r.refused) >= mostKeys ||
-		(!errors.Is(err, encode.ErrUnfit) && !errors.Is(err, encode.ErrTooLarge) && !errors.Is(err, encode.ErrEncoding)) {
+	r.notePlaces(e, s)
+	if err := r.writeSteps(e, s); err != nil {
 		return err
 	}
-	// A key that cannot be written is not there to delete.
-	if op != record.Delete {
-		r.refused[r.keyHash(fields)] = err
+	var full bool
+	if s.lookUpOld && r.named(e.before.fields) {
+		full = r.lookUp.add(e.before.fields, e.id)
+	}
+	if s.lookUpNew && r.named(e.after.fields) {
+		full = r.lookUp.add(e.after.fields, e.id) || full
+	}
+	if full {
+		return r.flush(ctx)
 	}
 	return nil
 }
 
-// mostKeys bounds each set of keys that is kept.
-const mostKeys = 100_000
+func (r *Rows) truncate() {
+	r.number++
+	// Of more than a batch can record, the last ones decide what is left.
+	r.changes.Truncations = append(r.changes.Truncations[max(0, len(r.changes.Truncations)+1-batch.MaxTruncations):], r.number)
+	r.changes.Deletes = true
+	r.anywhere = true
+}
+
+func (r *Rows) sameKey(e *event) bool {
+	differs := func(i int) bool { return !r.table.Fields[i].Codec.Alike(e.before.fields[i], e.after.fields[i]) }
+	return e.before.fields != nil && e.after.fields != nil && !slices.ContainsFunc(r.key, differs)
+}
+
+// notePlaces notes where BigQuery may have the rows that a change replaces.
+func (r *Rows) notePlaces(e *event, s steps) {
+	movable := r.table.Movable()
+	switch {
+	case movable && (e.partial() || s.deleteNew):
+		r.anywhere = true
+	case !s.recopy && e.before.shown():
+		r.touched.add(e.before.fields)
+	}
+	if !s.recopy {
+		return
+	}
+	// Until the window is copied, the old row stays live in BigQuery.
+	r.rules.keysMayBeTaken = true
+	r.stale.everywhere = r.stale.everywhere || movable || !r.rules.sendsKey
+	for _, side := range e.rows() {
+		if side.fields != nil {
+			r.stale.add(side.fields)
+		}
+	}
+}
+
+func (r *Rows) writeSteps(e *event, s steps) error {
+	if s.deleteOld {
+		r.changes.Deletes = true
+		if err := r.delete(r.next(record.Delete), e.before.fields); err != nil {
+			return err
+		}
+	}
+	if s.deleteNew {
+		r.touched.add(e.after.fields)
+		if err := r.delete(r.next(record.Delete), e.after.fields); err != nil {
+			return err
+		}
+	}
+	if !s.writeNew {
+		return nil
+	}
+	if len(r.refused) > 0 && e.operation == Update {
+		delete(r.refused, r.keyHash(e.after.fields))
+		if e.before.shown() {
+			delete(r.refused, r.keyHash(e.before.fields))
+		}
+	}
+	return r.record(r.next(record.Put), e.after.fields, e.after.earlier)
+}
+
+// flush writes the snapshot's rows for the keys that wait to be looked up.
+func (r *Rows) flush(ctx context.Context) error {
+	return r.lookUp.read(ctx, func(row found) error {
+		if r.rules.insertsOnly {
+			// Updates are ignored, so only a row that outlasted a later insert of its key counts.
+			if !row.older {
+				return nil
+			}
+			if err := r.delete(encode.Head{Op: record.Delete, Number: batch.LastNumber - 1}, row.fields); err != nil {
+				return err
+			}
+		}
+		delete(r.refused, r.keyHash(row.fields))
+		return r.record(encode.Head{Op: record.Put, Number: batch.LastNumber}, row.fields, nil)
+	})
+}
+
+func (r *Rows) next(op record.Op) encode.Head {
+	r.number++
+	return encode.Head{Op: op, Number: r.number}
+}
+
+func (r *Rows) delete(head encode.Head, fields [][]byte) error {
+	for _, i := range r.key {
+		r.keyFields[i] = fields[i]
+	}
+	return r.record(head, r.keyFields, nil)
+}
+
+// named reports whether a row has its key, and notes if it has not. The key's
+// column may have had another type, or not have existed, when the row was written.
+func (r *Rows) named(fields [][]byte) bool {
+	lacking := slices.ContainsFunc(r.key, func(i int) bool { return fields[i] == nil })
+	r.Unnamed = r.Unnamed || lacking
+	return !lacking
+}
+
+// mostRefused bounds the refusals that are kept.
+const mostRefused = 100_000
+
+func (r *Rows) record(head encode.Head, fields [][]byte, earlier []encode.Earlier) error {
+	if !r.named(fields) {
+		return nil
+	}
+	r.written = true
+	if head.Op != record.Delete {
+		r.touched.add(fields)
+	}
+	err := r.writer.WriteText(head, fields, earlier)
+	if err == nil || len(r.key) == 0 || len(r.refused) >= mostRefused ||
+		(!errors.Is(err, encode.ErrUnfit) && !errors.Is(err, encode.ErrTooLarge) && !errors.Is(err, encode.ErrEncoding)) {
+		return err
+	}
+	// A key that cannot be written is not there to delete.
+	if head.Op != record.Delete {
+		r.refused[r.keyHash(fields)] = err
+	}
+	return nil
+}
 
 func (r *Rows) keyHash(fields [][]byte) uint64 {
 	var hash uint64
@@ -154,29 +238,17 @@ func (r *Rows) Refusal() error {
 	return nil
 }
 
-// ambiguous reports whether a delete could mean either of two rows, as in SET id = id + 1 under a deferrable key.
-func (r *Rows) ambiguous(op record.Op, fields [][]byte) bool {
-	if r.written == nil {
-		return false
-	}
-	key := r.keyHash(fields)
-	if op == record.Delete {
-		return r.written[key] || len(r.written) >= mostKeys
-	}
-	if len(r.written) < mostKeys {
-		r.written[key] = true
-	}
-	return false
-}
+// Stale returns where BigQuery may keep rows that the records could not end, for want of an old row.
+func (r *Rows) Stale() []batch.Span { return r.stale.spans() }
 
 // Result describes the records written, and where else their keys may be stored. It is nil if there are none.
 func (r *Rows) Result() (*batch.Changes, []batch.Span) {
-	if r.number == 0 {
+	if !r.written && len(r.changes.Truncations) == 0 {
 		return nil, nil
 	}
 	r.changes.Spans = r.touched.spans()
 	if r.anywhere {
-		return &r.changes, batch.Everything(r.selection.Shape)
+		return &r.changes, batch.Everything(r.table.Shape)
 	}
 	return &r.changes, nil
 }

@@ -5,19 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-
-	"github.com/jackc/pgx/v5/pgconn"
+	"sync"
 
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source"
-	"waybill.invalid/shared/batch"
 )
 
 // Setup is what remains to be done before the `cdc` tables can be followed.
 type Setup struct {
 	// Statements are to be run in order, each on its own, by the tables' owner.
-	Statements []string
+	Statements []Statement
 	// Problems each name their fix. While there are any, nothing should be run.
 	Problems []error
 }
@@ -45,43 +43,72 @@ func describeServer(ctx context.Context, r *source.Reader) (server, error) {
 
 // Inspect compares the database with what the config's `cdc` entries need. It only reads.
 func Inspect(ctx context.Context, db *source.DB, bucket string, entries []selection.Entry) (Setup, error) {
-	var setup Setup
 	entries = Captured(entries)
 	if len(entries) == 0 {
-		return setup, nil
+		return Setup{}, nil
 	}
-	err := db.WithSnapshot(ctx, nil, func(ctx context.Context, s *source.Snapshot) error {
+	var (
+		setup      Setup
+		names      Names
+		slotExists bool
+	)
+	tables := make([]tableSetup, len(entries))
+	err := db.WithSnapshotOf(ctx, nil, func(ctx context.Context, s *source.Snapshot) error {
 		server, err := describeServer(ctx, s.Reader)
 		if err != nil {
 			return err
 		}
-		if server.WALLevel != "logical" {
-			setup.refuse(errors.New("wal_level is not logical: run ALTER SYSTEM SET wal_level = logical, and restart the server"))
-		}
-		if server.Standby {
-			setup.refuse(errStandby)
-		}
-		if !server.Replicates {
-			setup.add("ALTER ROLE %s REPLICATION", source.Ident(server.Role))
-		}
-		names := NamesFor(bucket, server.Database)
+		names = NamesFor(bucket, server.Database)
+		setup.addServer(server)
 		if err := setup.addPublications(ctx, s.Reader, names, entries); err != nil {
 			return err
 		}
-		for _, e := range entries {
-			if err := s.Try(ctx, func() error { return setup.addTable(ctx, s, names, e, entries) }); err != nil {
-				setup.refuse(fmt.Errorf("%s: %w", e.Name, err))
-			}
+		for i, e := range entries {
+			tables[i] = tableSetup{names: names, entry: e, all: entries}
+			tables[i].err = s.Try(ctx, func() error { return tables[i].plan(ctx, s) })
 		}
-		// The slot comes last: it could not decode what was written before its publications existed.
-		var exists bool
-		err = s.QueryRow(ctx, "SELECT EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = $1::name)", names.Slot).Scan(&exists)
-		if !exists {
-			setup.add("%s", createSlot(names))
-		}
-		return err
+		return s.QueryRow(ctx, "SELECT EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = $1::name)", names.Slot).Scan(&slotExists)
 	})
-	return setup, err
+	if err != nil {
+		return Setup{}, err
+	}
+	planLocked(ctx, db, tables)
+	for _, table := range tables {
+		if table.err != nil {
+			setup.refuse(fmt.Errorf("%s: %w", table.entry.Name, table.err))
+			continue
+		}
+		setup.Statements = append(setup.Statements, table.statements...)
+	}
+	// The slot comes last: it could not decode what was written before its publications existed.
+	if !slotExists {
+		setup.add("%s", createSlot(names))
+	}
+	return setup, nil
+}
+
+// planLocked waits for the tables that were locked, each in a snapshot of its own.
+func planLocked(ctx context.Context, db *source.DB, tables []tableSetup) {
+	var waiting sync.WaitGroup
+	for i := range tables {
+		table := &tables[i]
+		if errors.Is(table.err, source.ErrLocked) {
+			waiting.Go(func() { table.err = db.WithSnapshot(ctx, table.entry.Listed, table.plan) })
+		}
+	}
+	waiting.Wait()
+}
+
+func (s *Setup) addServer(server server) {
+	if server.WALLevel != "logical" {
+		s.refuse(errors.New("wal_level is not logical: run ALTER SYSTEM SET wal_level = logical, and restart the server"))
+	}
+	if server.Standby {
+		s.refuse(errStandby)
+	}
+	if !server.Replicates {
+		s.add("ALTER ROLE %s REPLICATION", source.Ident(server.Role))
+	}
 }
 
 var errStandby = errors.New("`mode: cdc` reads from the primary, and this is a standby: change `source:`")
@@ -95,7 +122,7 @@ func dropSlot(names Names) string {
 }
 
 func (s *Setup) add(format string, args ...any) {
-	s.Statements = append(s.Statements, fmt.Sprintf(format, args...))
+	s.Statements = append(s.Statements, Statement{SQL: fmt.Sprintf(format, args...)})
 }
 
 func (s *Setup) refuse(problem error) { s.Problems = append(s.Problems, problem) }
@@ -140,46 +167,6 @@ func membersOf(publication string, names Names, entries []selection.Entry) []str
 	return members
 }
 
-func (s *Setup) addTable(ctx context.Context, snapshot *source.Snapshot, names Names, e selection.Entry, all []selection.Entry) error {
-	if e.Err != nil {
-		return e.Err
-	}
-	facts, err := Describe(ctx, snapshot.Reader, names, e)
-	if err != nil {
-		return err
-	}
-	var sel *selection.Selection
-	if err := snapshot.Try(ctx, func() (err error) {
-		sel, err = selection.Select(ctx, snapshot, e, batch.Origin{})
-		return err
-	}); err != nil {
-		if facts.Publication != "" {
-			// The config may call a column by a former name, which only the bucket knows. A push judges that.
-			return nil
-		}
-		return err
-	}
-	if err := facts.refusal(sel); err != nil {
-		return err
-	}
-	if slices.ContainsFunc(all, func(other selection.Entry) bool { return slices.Contains(facts.Ancestors, other.Name) }) {
-		return errShadowed
-	}
-	if facts.wantsOldRows(sel) {
-		for _, table := range facts.Partial {
-			s.add("ALTER TABLE ONLY %s REPLICA IDENTITY FULL", table)
-		}
-	}
-	var member bool
-	err = snapshot.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_publication AS p JOIN pg_publication_rel AS r ON r.prpubid = p.oid
-WHERE p.pubname = $1::name AND r.prrelid = $2::oid AND coalesce(to_jsonb(r) ->> 'prqual', to_jsonb(r) ->> 'prattrs') IS NULL)`,
-		names.Of(e), sel.Relation.OID).Scan(&member)
-	if !member {
-		s.add("ALTER PUBLICATION %s ADD TABLE ONLY %s", names.Of(e), e.Listed.SQL())
-	}
-	return err
-}
-
 // SlotState reports whether the bucket's slot exists, and whether it has lost WAL that it needs.
 func SlotState(ctx context.Context, db *source.DB, bucket string) (exists, lost bool, err error) {
 	err = db.WithSnapshot(ctx, nil, func(ctx context.Context, s *source.Snapshot) error {
@@ -194,56 +181,13 @@ func SlotState(ctx context.Context, db *source.DB, bucket string) (exists, lost 
 }
 
 // Teardown returns the statements that remove the slot and the publications, if they exist.
-func Teardown(ctx context.Context, db *source.DB, bucket string) ([]string, error) {
-	var statements []string
+func Teardown(ctx context.Context, db *source.DB, bucket string) ([]Statement, error) {
+	var statements []Statement
 	err := db.WithSnapshot(ctx, nil, func(ctx context.Context, s *source.Snapshot) error {
 		server, err := describeServer(ctx, s.Reader)
 		names := NamesFor(bucket, server.Database)
-		statements = []string{dropSlot(names), "DROP PUBLICATION IF EXISTS " + names.Changes + ", " + names.Inserts}
+		statements = []Statement{{SQL: dropSlot(names)}, {SQL: "DROP PUBLICATION IF EXISTS " + names.Changes + ", " + names.Inserts}}
 		return err
 	})
 	return statements, err
-}
-
-// Run runs statements over a connection of their own, telling done of each.
-func Run(ctx context.Context, url string, statements []string, done func(statement string)) error {
-	parsed, err := source.Parse(url)
-	if err != nil {
-		return err
-	}
-	settings := &parsed.ConnConfig.Config
-	settings.RuntimeParams["client_encoding"] = "UTF8"
-	conn, err := pgconn.ConnectConfig(ctx, settings)
-	if err != nil {
-		return fmt.Errorf("connect to PostgreSQL: %w", err)
-	}
-	defer func() { _ = conn.Close(ctx) }()
-	// The application queues behind a statement that waits for a lock, so none waits long.
-	if err := conn.Exec(ctx, "SET lock_timeout = '5s'").Close(); err != nil {
-		return err
-	}
-	for _, statement := range statements {
-		switch err := conn.Exec(ctx, statement).Close(); sqlState(err) {
-		case "":
-			if err != nil {
-				return err
-			}
-			done(statement)
-		case "42501":
-			return fmt.Errorf("%s: %w; give --source the URL of a role that may", statement, err)
-		case lockTimedOut:
-			return fmt.Errorf("%s: an open transaction has been in the way for 5 seconds; run this again when it has ended", statement)
-		default:
-			return fmt.Errorf("%s: %w", statement, err)
-		}
-	}
-	return nil
-}
-
-func sqlState(err error) string {
-	var refusal *pgconn.PgError
-	if errors.As(err, &refusal) {
-		return refusal.Code
-	}
-	return ""
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/googleapis/gax-go/v2"
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pglogrepl"
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -46,12 +47,12 @@ func Open(ctx context.Context, url, bucket string) (*Slot, error) {
 	defer cancel()
 	conn, err := pgconn.ConnectConfig(connecting, settings)
 	if err != nil {
-		return nil, fmt.Errorf("connect for replication (the role needs REPLICATION, and no pooler in between; %w): %w", ErrNotSetUp, err)
+		return nil, fmt.Errorf("connect for replication (the role needs REPLICATION, and no pooler in between; %w): %w", ErrNotSetUp, source.Explain(err))
 	}
 	s := &Slot{conn: conn}
 	if err := s.lock(ctx, bucket); err != nil {
 		s.Close(ctx)
-		return nil, err
+		return nil, source.Explain(err)
 	}
 	return s, nil
 }
@@ -71,7 +72,8 @@ SELECT current_database(), pg_is_in_recovery(), `+source.LiftTransactionTimeout(
 			return err
 		}
 	}
-	if s.Names = NamesFor(bucket, row[0]); row[1] == "t" {
+	s.Names = NamesFor(bucket, row[0])
+	if row[1] == "t" {
 		return errStandby
 	}
 	_, err = s.row(ctx, "SELECT pg_advisory_lock(hashtextextended("+source.Literal(s.Slot)+", 0))")
@@ -81,7 +83,15 @@ SELECT current_database(), pg_is_in_recovery(), `+source.LiftTransactionTimeout(
 	return err
 }
 
-const lockTimedOut = "55P03"
+const lockTimedOut = pgerrcode.LockNotAvailable
+
+func sqlState(err error) string {
+	var refusal *pgconn.PgError
+	if errors.As(err, &refusal) {
+		return refusal.Code
+	}
+	return ""
+}
 
 // row returns the first row of the last statement, or nil.
 func (s *Slot) row(ctx context.Context, sql string) ([]string, error) {
@@ -117,7 +127,7 @@ FROM (SELECT) AS one LEFT JOIN pg_replication_slots AS s ON s.slot_name = %s`,
 		source.Literal(s.Changes), source.Literal(s.Inserts), source.Literal(s.Slot)))
 	switch {
 	case err != nil:
-		return err
+		return fmt.Errorf("look at the slot: %w", source.Explain(err))
 	case row[0] != "2":
 		return fmt.Errorf("the publications do not exist: %w", ErrNotSetUp)
 	case row[1] != "t" || row[2] == "" || row[3] == "":
@@ -136,7 +146,7 @@ func (s *Slot) Renew(ctx context.Context) error {
 		if _, err := s.row(ctx, sql); sqlState(err) == lockTimedOut {
 			return fmt.Errorf("%w, and a new one waits for an open transaction: the next push tries again", ErrSlotLost)
 		} else if err != nil {
-			return fmt.Errorf("make a new slot: %w", err)
+			return fmt.Errorf("make a new slot: %w", source.Explain(err))
 		}
 	}
 	return s.Look(ctx)
@@ -145,17 +155,18 @@ func (s *Slot) Renew(ctx context.Context) error {
 // AwaitWriters waits for the transactions that are writing to a table now. One
 // that wrote before the table was published would be in no snapshot and in no stream.
 func (s *Slot) AwaitWriters(ctx context.Context, table source.Listed) error {
-	writers := fmt.Sprintf(`SELECT concat(string_agg(DISTINCT coalesce(
+	writers := `WITH ` + treeSQL(source.Literal(table.SQL())) + `
+SELECT concat(string_agg(DISTINCT coalesce(
     (SELECT min(x.transactionid::text::int8)::text FROM pg_locks AS x
       WHERE x.virtualtransaction = l.virtualtransaction AND x.locktype = 'transactionid' AND x.granted), l.virtualtransaction), ' '))
 FROM pg_locks AS l
 WHERE l.mode = 'RowExclusiveLock' AND l.database = (SELECT oid FROM pg_database WHERE datname = current_database())
-  AND (l.relation = %s::regclass OR l.relation IN (SELECT relid FROM pg_partition_tree(%[1]s::regclass)))`, source.Literal(table.SQL()))
+  AND l.relation IN (SELECT oid FROM tree_oids)`
 	var awaited []string
 	for deadline, first := time.Now().Add(patience), true; time.Now().Before(deadline); first = false {
 		row, err := s.row(ctx, writers)
 		if err != nil {
-			return err
+			return fmt.Errorf("look for the table's writers: %w", source.Explain(err))
 		}
 		now := strings.Fields(row[0])
 		if first {
@@ -183,7 +194,7 @@ func (s *Slot) Confirm(ctx context.Context, position uint64) error {
 		err = s.endStream(ctx)
 	}
 	if err != nil {
-		return fmt.Errorf("advance the slot: %w", err)
+		return fmt.Errorf("advance the slot: %w", source.Explain(err))
 	}
 	return nil
 }

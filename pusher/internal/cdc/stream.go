@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pglogrepl"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -24,9 +25,10 @@ type transaction struct {
 // reading is one pass over the slot.
 type reading struct {
 	// seen is the snapshot. Its LSN becomes that of the first commit that the snapshot does not see.
-	seen  batch.Position
-	end   uint64
-	feeds map[uint32][]*Feed
+	seen    batch.Position
+	end     uint64
+	feeds   map[uint32][]*Feed
+	commits commits
 
 	current transaction
 	visible bool
@@ -35,41 +37,69 @@ type reading struct {
 
 // Read gives each feed its changes up to a snapshot, and returns the position that all have then reached.
 func (s *Slot) Read(ctx context.Context, snapshot *source.Snapshot, feeds []*Feed) (batch.Position, error) {
-	r := reading{seen: batch.Position{Next: snapshot.Next, Started: snapshot.Started()}, feeds: map[uint32][]*Feed{}}
+	r := reading{
+		seen:    batch.Position{Next: snapshot.Next, Started: snapshot.Started()},
+		feeds:   map[uint32][]*Feed{},
+		commits: commits{},
+	}
 	for _, f := range feeds {
 		r.feeds[f.table.Relation.OID] = append(r.feeds[f.table.Relation.OID], f)
+		r.commits.expect(f.since)
 	}
 	err := snapshot.QueryRow(ctx, "SELECT ARRAY(SELECT pg_snapshot_xip(pg_current_snapshot())::text::int8)").Scan(&r.seen.Running)
 	if err != nil {
 		return r.seen, err
 	}
-	// A commit of our own gives the run a sure end, even on an idle server, and flushes every commit that the snapshot sees.
-	row, err := s.row(ctx, "SELECT pg_logical_emit_message(true, 'waybill', '') - '0/0'")
-	if err == nil {
-		r.end, err = strconv.ParseUint(row[0], 10, 64)
-	}
-	if err == nil {
-		err = pglogrepl.StartReplication(ctx, s.conn, s.Slot, 0, pglogrepl.StartReplicationOptions{PluginArgs: []string{
-			"proto_version '1'", "messages 'true'", fmt.Sprintf("publication_names '%s,%s'", s.Changes, s.Inserts),
-		}})
-	}
-	if s.streaming = err == nil; s.streaming {
-		err = s.follow(ctx, &r)
-	}
-	switch code := sqlState(err); {
-	case code == "42704" || code == "55000" || code == "58P01" || code == "22P05":
-		// The slot is older than its publications, its WAL is gone, or it holds a character that has no UTF-8 form.
-		return r.seen, fmt.Errorf("%w: %w", ErrSlotLost, source.Explain(err))
-	case code == "55006":
-		return r.seen, fmt.Errorf("%w: %w", source.ErrInterrupted, err)
-	case err != nil:
-		return r.seen, fmt.Errorf("read the slot: %w", err)
+	// A backlog can take longer to read than the server lets a transaction sit idle.
+	err = snapshot.KeepAlive(ctx, func() error {
+		if err := s.start(ctx, &r); err != nil {
+			return err
+		}
+		if err := s.follow(ctx, &r); err != nil {
+			return err
+		}
+		for _, f := range feeds {
+			f.finish(ctx)
+		}
+		return nil
+	})
+	if err != nil {
+		return r.seen, explainRead(err)
 	}
 	for _, f := range feeds {
-		f.flush(ctx)
+		f.Diverged = !r.commits.confirm(f.since)
 	}
 	s.Reached = r.seen.LSN
 	return r.seen, nil
+}
+
+func (s *Slot) start(ctx context.Context, r *reading) error {
+	// A commit of our own gives the run a sure end, even on an idle server, and flushes every commit that the snapshot sees.
+	row, err := s.row(ctx, "SELECT pg_logical_emit_message(true, 'waybill', '') - '0/0'")
+	if err != nil {
+		return err
+	}
+	r.end, err = strconv.ParseUint(row[0], 10, 64)
+	if err != nil {
+		return err
+	}
+	err = pglogrepl.StartReplication(ctx, s.conn, s.Slot, 0, pglogrepl.StartReplicationOptions{PluginArgs: []string{
+		"proto_version '1'", "messages 'true'", fmt.Sprintf("publication_names '%s,%s'", s.Changes, s.Inserts),
+	}})
+	s.streaming = err == nil
+	return err
+}
+
+func explainRead(err error) error {
+	switch sqlState(err) {
+	case pgerrcode.UndefinedObject, pgerrcode.ObjectNotInPrerequisiteState, pgerrcode.UndefinedFile, pgerrcode.UntranslatableCharacter:
+		// The slot is older than its publications, its WAL is gone, or it holds a character that has no UTF-8 form.
+		return fmt.Errorf("%w: %w", ErrSlotLost, source.Explain(err))
+	case pgerrcode.ObjectInUse:
+		return fmt.Errorf("%w: %w", source.ErrInterrupted, source.Explain(err))
+	default:
+		return fmt.Errorf("read the slot: %w", source.Explain(err))
+	}
 }
 
 func (s *Slot) follow(ctx context.Context, r *reading) error {
@@ -83,6 +113,8 @@ func (s *Slot) follow(ctx context.Context, r *reading) error {
 		}
 		switch message := received.(type) {
 		case *pgproto3.ErrorResponse:
+			// The context names the decoder's callback, which would be taken for a function of the user's.
+			message.Where = ""
 			return pgconn.ErrorResponseToPgError(message)
 		case *pgproto3.CopyDone, *pgproto3.CommandComplete:
 			return fmt.Errorf("%w: the server ended the stream", source.ErrInterrupted)
@@ -133,8 +165,11 @@ func (r *reading) dispatch(ctx context.Context, data []byte) (bool, error) {
 	switch message := parsed.(type) {
 	case *pglogrepl.BeginMessage:
 		r.current = transaction{message.Xid, uint64(message.FinalLSN), message.CommitTime}
-		if r.visible = r.seen.Sees(message.Xid); !r.visible && r.seen.LSN == 0 {
+		r.commits.note(r.current)
+		r.visible = r.seen.Sees(message.Xid)
+		if !r.visible && r.seen.LSN == 0 {
 			r.seen.LSN = r.current.lsn
+			r.seen.Committed = r.current.committed.UnixMicro()
 		}
 		return !r.visible && r.current.lsn >= r.end, nil
 	case *pglogrepl.RelationMessage:

@@ -20,7 +20,7 @@ func (a *app) cdcCommand() *cobra.Command {
 		apply bool
 	)
 	// run runs the statements that plan returns, or only prints them.
-	run := func(ctx context.Context, plan func(config.Config, *source.DB) ([]string, error)) error {
+	run := func(ctx context.Context, plan func(config.Config, *source.DB) ([]cdc.Statement, error)) error {
 		c, err := a.loadConfig()
 		if err != nil {
 			return err
@@ -30,15 +30,15 @@ func (a *app) cdcCommand() *cobra.Command {
 			return err
 		}
 		statements, err := plan(c, db)
-		if db.Close(); err != nil {
+		db.Close()
+		if err != nil {
 			return err
 		}
 		done := statements
 		if apply {
-			done = nil
-			err = cdc.Run(ctx, cmp.Or(owner, c.Source), statements, func(statement string) { done = append(done, statement) })
+			done, err = cdc.Run(ctx, cmp.Or(owner, c.Source), statements)
 		}
-		return errors.Join(a.printStatements(done), err)
+		return errors.Join(a.printStatements(cdc.Texts(done)), err)
 	}
 	setup := &cobra.Command{
 		Use:   "setup",
@@ -48,7 +48,7 @@ func (a *app) cdcCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			ctx := command.Context()
-			return run(ctx, func(c config.Config, db *source.DB) ([]string, error) { return planSetup(ctx, c, db) })
+			return run(ctx, func(c config.Config, db *source.DB) ([]cdc.Statement, error) { return planSetup(ctx, c, db) })
 		},
 	}
 	setup.Flags().BoolVar(&apply, "apply", false, "run the SQL")
@@ -60,10 +60,11 @@ func (a *app) cdcCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, _ []string) error {
 			ctx := command.Context()
 			dryRun, err := command.Flags().GetBool("dry-run")
-			if apply = !dryRun; err != nil {
+			if err != nil {
 				return err
 			}
-			return run(ctx, func(c config.Config, db *source.DB) ([]string, error) { return cdc.Teardown(ctx, db, c.Bucket) })
+			apply = !dryRun
+			return run(ctx, func(c config.Config, db *source.DB) ([]cdc.Statement, error) { return cdc.Teardown(ctx, db, c.Bucket) })
 		},
 	}
 	teardown.Flags().Bool("dry-run", false, "only print the SQL")
@@ -76,7 +77,7 @@ func (a *app) cdcCommand() *cobra.Command {
 	return command
 }
 
-func planSetup(ctx context.Context, c config.Config, db *source.DB) ([]string, error) {
+func planSetup(ctx context.Context, c config.Config, db *source.DB) ([]cdc.Statement, error) {
 	listed, err := db.List(ctx)
 	if err != nil {
 		return nil, err

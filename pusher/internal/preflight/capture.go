@@ -19,11 +19,23 @@ func (k *checker) checkCapture(ctx context.Context, entries []selection.Entry) {
 		message, fix := splitFix(refusal)
 		k.add(problem("cdc", message, fix))
 	}
+	var needed, advisable []string
+	for _, statement := range setup.Statements {
+		if statement.Optional {
+			advisable = append(advisable, statement.SQL)
+		} else {
+			needed = append(needed, statement.SQL)
+		}
+	}
+	const runSetup = "have the tables' owner run that; `waybill cdc setup` prints it"
 	switch {
-	case len(setup.Statements) > 0 && len(setup.Problems) > 0:
+	case len(needed) > 0 && len(setup.Problems) > 0:
 		k.add(problem("cdc", "replication is not set up", "mend the other problems, then see `waybill cdc setup`"))
-	case len(setup.Statements) > 0:
-		k.add(problem("cdc", "replication is not set up: "+strings.Join(setup.Statements, "; "), "have the tables' owner run that; `waybill cdc setup` prints it"))
+	case len(needed) > 0:
+		k.add(problem("cdc", "replication is not set up: "+strings.Join(cdc.Texts(setup.Statements), "; "), runSetup))
+	case len(advisable) > 0:
+		k.add(advice("cdc", "a partition sends no old rows, so a changelog has only part of an update or delete, "+
+			"and `where` or a computed key has windows copied again: "+strings.Join(advisable, "; "), runSetup))
 	}
 }
 

@@ -3,6 +3,7 @@ package push
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -10,6 +11,7 @@ import (
 	"waybill.invalid/pusher/internal/cdc"
 	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/schema"
 )
 
@@ -25,6 +27,8 @@ type capture struct {
 	slot      *cdc.Slot
 	// renew says that the slot has turned out unreadable.
 	renew bool
+	// diverged holds the positions that have turned out not to be in the server's history.
+	diverged []batch.Position
 }
 
 // withChangelog returns the job and, if the table has a changelog, that one's too.
@@ -51,17 +55,37 @@ func (c *capture) restart() bool {
 }
 
 func (c *capture) turn(ctx context.Context) bool {
-	defer c.disconnect(ctx)
 	err := c.persist(ctx, "the cdc tables", c.attempt)
+	postponed := c.postponeLocked(ctx)
+	recorded := c.record(ctx, err) == nil
+	if recorded && err == nil && !c.DryRun {
+		if err := c.advance(ctx); err != nil {
+			c.recordStuckSlot(ctx, err)
+		}
+	}
+	c.disconnect(ctx)
+	more := slices.ContainsFunc(c.jobs, func(j *job) bool { return j.more })
+	if more || len(postponed) == 0 || c.Follow {
+		return more
+	}
+	c.awaitAnyUnlocked(ctx, postponed)
+	return true
+}
+
+// record stores the heartbeats. failure is that of the whole attempt, if any.
+func (c *capture) record(ctx context.Context, failure error) error {
 	var group errgroup.Group
 	group.SetLimit(parallelTables)
 	for _, f := range c.followers {
+		if f.postponed {
+			continue
+		}
 		group.Go(func() error {
 			if c.slot != nil {
 				f.state.Heartbeat.RetainedWAL = c.slot.Retained
 			}
 			if f.err == nil && !f.done {
-				f.err = err
+				f.err = failure
 			}
 			if !f.end(ctx, f.err) {
 				return errUnrecorded
@@ -69,12 +93,23 @@ func (c *capture) turn(ctx context.Context) bool {
 			return nil
 		})
 	}
-	if group.Wait() == nil && err == nil {
-		if err := c.advance(ctx); err != nil {
-			c.followers[0].fail(ctx, err)
+	return group.Wait()
+}
+
+// recordStuckSlot stores the heartbeats again, so that `status` shows why the slot keeps WAL.
+func (c *capture) recordStuckSlot(ctx context.Context, cause error) {
+	cause = fmt.Errorf("the changes are shipped, but the slot was not advanced and keeps WAL: %w", cause)
+	var group errgroup.Group
+	group.SetLimit(parallelTables)
+	for _, f := range c.followers {
+		if f.err == nil {
+			group.Go(func() error {
+				f.end(ctx, cause)
+				return nil
+			})
 		}
 	}
-	return slices.ContainsFunc(c.jobs, func(j *job) bool { return j.more })
+	_ = group.Wait() // each error is in its job's result
 }
 
 var errUnrecorded = errors.New("a table's position is not stored")
@@ -86,16 +121,25 @@ func (c *capture) disconnect(ctx context.Context) {
 	}
 }
 
+func (c *capture) connect(ctx context.Context) (err error) {
+	c.slot, err = cdc.Open(ctx, c.Config.Source, c.Bucket.Name())
+	if err != nil {
+		return err
+	}
+	err = c.slot.Look(ctx)
+	lost := c.renew || errors.Is(err, cdc.ErrSlotLost)
+	if !lost || c.DryRun {
+		return err
+	}
+	c.Log.WarnContext(ctx, "the replication slot is lost: making a new one, and copying its tables afresh")
+	c.renew = false
+	return c.slot.Renew(ctx)
+}
+
 func (c *capture) attempt(ctx context.Context) error {
 	c.disconnect(ctx)
 	// The slot is locked first, so that no other pusher moves it after the tables' positions are read.
-	var err error
-	if c.slot, err = cdc.Open(ctx, c.Config.Source, c.Bucket.Name()); err == nil {
-		if err = c.slot.Look(ctx); (c.renew || errors.Is(err, cdc.ErrSlotLost)) && !c.DryRun {
-			c.Log.WarnContext(ctx, "the replication slot is lost: making a new one, and copying its tables afresh")
-			c.renew, err = false, c.slot.Renew(ctx)
-		}
-	}
+	err := c.connect(ctx)
 	c.load(ctx)
 	if err != nil {
 		return err
@@ -126,15 +170,12 @@ func (c *capture) load(ctx context.Context) {
 	group.SetLimit(parallelTables)
 	for _, j := range c.jobs {
 		f := &follower{job: j}
-		c.followers, j.more = append(c.followers, f), false
+		c.followers = append(c.followers, f)
+		j.more = false
 		group.Go(func() error {
-			failed := j.result.Err
-			if f.done, f.err = j.load(ctx); f.err == nil && !f.done && j.triedAt.Equal(j.started) {
-				// Trying a failed table again in every turn of a long load would only slow the others.
-				f.err = failed
-			}
-			if f.err == nil && !f.done && !j.entry.Listed.Readable {
-				f.err = errors.New("permission denied: grant the role USAGE on the schema and SELECT on the whole table")
+			f.done, f.err = j.load(ctx)
+			if f.err == nil && !f.done {
+				f.err = f.obstacle()
 			}
 			j.triedAt = j.started
 			return nil
@@ -154,7 +195,8 @@ func (c *capture) each(ctx context.Context, s *source.Snapshot, step func(*follo
 		if ctx.Err() != nil || errors.Is(err, source.ErrInterrupted) {
 			return err
 		}
-		if f.err = err; err != nil && s.Broken() {
+		f.err = err
+		if err != nil && s.Broken() {
 			f.result.Err = err
 			return errors.Join(source.ErrInterrupted, err)
 		}
@@ -164,15 +206,15 @@ func (c *capture) each(ctx context.Context, s *source.Snapshot, step func(*follo
 
 // awaitStarts readies the tables that do not go on from a position.
 func (c *capture) awaitStarts(ctx context.Context) error {
-	err := c.DB.WithSnapshot(ctx, nil, func(ctx context.Context, s *source.Snapshot) error {
+	err := c.DB.WithSnapshotOf(ctx, nil, func(ctx context.Context, s *source.Snapshot) error {
 		return c.each(ctx, s, func(f *follower) (err error) {
-			f.facts, err = cdc.Describe(ctx, s.Reader, c.slot.Names, f.entry)
-			f.since = resumable(f.state, c.slot, f.facts.Publication)
+			f.publication, err = cdc.Publication(ctx, s.Reader, c.slot.Names, f.entry)
+			f.since = c.resumable(f)
 			return err
 		})
 	})
 	for _, f := range c.active() {
-		if err == nil && f.since == nil && f.facts.Publication != "" {
+		if err == nil && f.since == nil && f.publication != "" {
 			f.err = c.slot.AwaitWriters(ctx, *f.entry.Listed)
 		}
 	}
@@ -183,6 +225,9 @@ func (c *capture) follow(ctx context.Context, s *source.Snapshot) error {
 	byJob := map[*job]*follower{}
 	if err := c.each(ctx, s, func(f *follower) error {
 		byJob[f.job] = f
+		if s.Lacks(f.entry.Listed) {
+			return source.ErrLocked
+		}
 		return f.begin(ctx, s, c.slot.Names, byJob[f.logOf])
 	}); err != nil {
 		return err
@@ -195,6 +240,9 @@ func (c *capture) follow(ctx context.Context, s *source.Snapshot) error {
 	}
 	reached, err := c.slot.Read(ctx, s, feeds)
 	if err != nil {
+		return err
+	}
+	if err := c.noteDiverged(); err != nil {
 		return err
 	}
 	if err := c.each(ctx, s, func(f *follower) error { return f.shipChanges(ctx, reached) }); err != nil {

@@ -2,7 +2,9 @@ package push
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
 	"waybill.invalid/pusher/internal/cdc"
 	"waybill.invalid/pusher/internal/export"
@@ -19,8 +21,12 @@ type follower struct {
 	err error
 	// done says that nothing is left to do in this snapshot.
 	done bool
+	// postponed says that the table is locked, and gets another turn.
+	postponed bool
 
-	facts cdc.Facts
+	// publication is the table's place in its publication just before the snapshot.
+	publication string
+	facts       cdc.Facts
 	// since is the position to go on from. It is nil if the table starts afresh.
 	since *batch.Position
 
@@ -37,6 +43,20 @@ type follower struct {
 	reached batch.Position
 }
 
+// obstacle returns why the table takes no part in this turn, if there is a reason.
+func (f *follower) obstacle() error {
+	table := f.entry.Listed
+	switch {
+	case f.result.Err != nil && f.triedAt.Equal(f.started):
+		// Trying a failed table again in every turn of a long load would only slow the others.
+		return f.result.Err
+	case !table.Readable:
+		return errors.New("permission denied: grant the role USAGE on the schema and SELECT on the whole table")
+	default:
+		return table.Afford(table.Tables)
+	}
+}
+
 // begin decides how the table goes on, and opens its feed. Of is the follower of a changelog's table.
 func (f *follower) begin(ctx context.Context, s *source.Snapshot, names cdc.Names, of *follower) error {
 	if f.asked.From != "" || f.asked.To != "" {
@@ -46,13 +66,15 @@ func (f *follower) begin(ctx context.Context, s *source.Snapshot, names cdc.Name
 	if err != nil {
 		return err
 	}
-	if facts.Publication != f.facts.Publication {
+	if facts.Publication != f.publication {
 		return fmt.Errorf("%w: the publication has just changed", source.ErrInterrupted)
 	}
-	if givenUp := f.asked.Full && f.first && f.state.Heartbeat.Stuck; givenUp || f.forked(s.Moment) {
+	givenUp := f.asked.Full && f.first && f.state.Heartbeat.Stuck
+	if givenUp || f.forked(s.Moment) {
 		f.since = nil
 	}
-	if f.facts = facts; f.logOf != nil {
+	f.facts = facts
+	if f.logOf != nil {
 		return f.beginChangelog(ctx, of)
 	}
 	if f.table, err = f.selectIn(ctx, s); err != nil {
@@ -69,25 +91,35 @@ func (f *follower) begin(ctx context.Context, s *source.Snapshot, names cdc.Name
 	if f.request, err = f.job.request(f.table, f.next.manifest); err != nil {
 		return err
 	}
-	if f.request.Streamed = true; f.request.Windows == nil {
+	f.request.Streamed = true
+	if f.request.Windows == nil {
 		return nil
 	}
 	previous := f.state.Previous
 	if f.since == nil {
 		f.Log.WarnContext(ctx, "the slot no longer holds all of the table's changes: copying it afresh", "table", f.entry.Name)
 	}
-	if f.since == nil || f.table.ReadsDifferently(*previous) || facts.Silently(*f.since, f.table.Listed.Kind) || f.next.manifest.Replaces > 0 {
+	silent := f.since != nil && facts.Silently(*f.since, f.table.Listed.Kind)
+	if silent {
+		// Rows of the batches that this one replaces may have gone with a partition.
+		f.next.manifest.Recovered = false
+	}
+	if f.since == nil || silent || f.table.ReadsDifferently(*previous) || f.next.manifest.Replaces > 0 {
 		f.oweEverything()
 	}
 	if f.since != nil {
+		repairing := slices.ContainsFunc(f.request.Windows, func(w batch.Window) bool { return w.Owed == batch.OwedRepair })
 		f.writer = f.next.parts.NewWriter(ctx, f.table.Encoder())
-		f.rows = cdc.NewRows(f.table.Selection, facts, previous.Windows, f.writer)
+		f.rows = cdc.NewRows(f.table, facts, previous.Windows, repairing, f.writer)
 		f.feed = cdc.NewFeed(f.table, facts, previous.Origin, *f.since, f.rows)
 	}
 	return nil
 }
 
 func (f *follower) beginChangelog(ctx context.Context, of *follower) error {
+	if of != nil && errors.Is(of.err, source.ErrLocked) {
+		return of.err
+	}
 	if of == nil || of.err != nil {
 		return fmt.Errorf("it waits for its table, %s", f.logOf.entry.Name)
 	}

@@ -2,13 +2,17 @@ package push
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	"waybill.invalid/pusher/internal/cdc"
+	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/pusher/internal/state"
 	"waybill.invalid/shared/batch"
+	"waybill.invalid/shared/schema"
 )
 
 // position returns how far a table has followed the slot, or nil.
@@ -37,39 +41,85 @@ func (j *job) forked(now source.Moment) bool {
 }
 
 // resumable returns a table's position if the slot still holds every change after it.
-func resumable(s state.State, slot *cdc.Slot, publication string) *batch.Position {
-	if p := position(s); p != nil && p.LSN >= slot.Confirmed && p.Publication == publication {
-		return p
+func (c *capture) resumable(f *follower) *batch.Position {
+	p := position(f.state)
+	if p == nil || p.LSN < c.slot.Confirmed || p.Publication != f.publication {
+		return nil
 	}
-	return nil
+	if slices.ContainsFunc(c.diverged, func(gone batch.Position) bool { return gone.LSN == p.LSN && gone.Committed == p.Committed }) {
+		return nil
+	}
+	return p
+}
+
+// noteDiverged ends the attempt if the stream has lacked the commit at some table's position. The next starts that table afresh.
+func (c *capture) noteDiverged() error {
+	var err error
+	for _, f := range c.active() {
+		if f.feed != nil && f.feed.Diverged {
+			c.diverged = append(c.diverged, *f.since)
+			err = fmt.Errorf("%w: the server lacks a commit that it has had, as after a restore", source.ErrInterrupted)
+		}
+	}
+	return err
 }
 
 // advance moves the slot to the oldest position that any of the config's tables still needs.
 func (c *capture) advance(ctx context.Context) error {
-	listed, err := c.DB.List(ctx)
+	entries, err := Entries(ctx, c.Config.Tables, c.DB, c.Bucket)
 	if err != nil {
 		return err
 	}
-	var targets []string
-	for _, e := range cdc.Captured(selection.Entries(c.Config.Tables, listed)) {
-		if e.Listed != nil && e.Target != "" {
-			targets = append(targets, e.Target)
-			if e.Changelog {
-				targets = append(targets, changelogEntry(e).Target)
+	oldest := c.slot.Reached
+	for _, e := range cdc.Captured(entries) {
+		for _, target := range targetsOf(e, c.Config.Tables) {
+			s, err := c.stateOf(ctx, target)
+			if err != nil {
+				return err
+			}
+			if s.Heartbeat.Retired && errors.Is(e.Err, selection.ErrVanished) {
+				// Its changelog, which comes next, is done with too.
+				break
+			}
+			p := position(s)
+			if p != nil && p.LSN >= c.slot.Confirmed {
+				oldest = min(oldest, p.LSN)
 			}
 		}
 	}
-	oldest := c.slot.Reached
-	for _, target := range targets {
-		var s state.State
-		if i := slices.IndexFunc(c.followers, func(f *follower) bool { return f.entry.Target == target }); i >= 0 {
-			s = c.followers[i].state
-		} else if s, err = state.Load(ctx, c.Bucket, target); err != nil {
-			return err
-		}
-		if p := position(s); p != nil && p.LSN >= c.slot.Confirmed {
-			oldest = min(oldest, p.LSN)
+	return c.slot.Confirm(ctx, oldest)
+}
+
+func (c *capture) stateOf(ctx context.Context, target string) (state.State, error) {
+	for _, f := range c.followers {
+		if f.entry.Target == target {
+			return f.state, nil
 		}
 	}
-	return c.slot.Confirm(ctx, oldest)
+	return state.Load(ctx, c.Bucket, target)
+}
+
+// targetsOf returns the targets under which a captured table may have a position, each followed by its changelog's.
+func targetsOf(e selection.Entry, tables []config.Table) []string {
+	names := []string{e.Target}
+	if e.Target == "" {
+		// A clash has taken the entry's target away, but not what was shipped under it.
+		names = nil
+		for _, t := range tables {
+			if t.Mode == config.CDC && t.Matches(e.Schema, e.Relation) {
+				names = append(names, selection.TargetOf(t, e.Schema, e.Relation))
+			}
+		}
+	}
+	var targets []string
+	for _, name := range names {
+		if schema.CheckTarget(name) != nil {
+			continue
+		}
+		targets = append(targets, name)
+		if e.Changelog {
+			targets = append(targets, name+schema.ChangelogSuffix)
+		}
+	}
+	return targets
 }

@@ -65,6 +65,8 @@ type Pusher struct {
 	bans     func() (map[string][]string, error)
 	moment   func() (source.Moment, error)
 	backlogs *state.Backlogs
+	// lockedSince holds, by target, since when a lock has kept a captured table out of every turn. It outlasts a run.
+	lockedSince map[string]time.Time
 }
 
 // Outcome is what a run did with a table, in one word.

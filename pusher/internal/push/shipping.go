@@ -14,34 +14,23 @@ import (
 // shipChanges commits what the feed has written, with a count of the table if one is due.
 func (f *follower) shipChanges(ctx context.Context, reached batch.Position) error {
 	m := f.next.manifest
-	f.reached = reached
-	f.reached.Publication, f.reached.Heaps, f.reached.Attributes = f.facts.Publication, f.facts.Heaps, f.facts.Attributes
-	if f.since != nil {
-		f.reached.Counted, f.reached.LSN = f.since.Counted, max(reached.LSN, f.since.LSN)
-	}
+	f.reach(reached)
 	if f.writer == nil {
 		return nil
 	}
 	if err := f.streamError(); err != nil {
 		return err
 	}
-	lossy := f.feed != nil && f.feed.Lossy
-	if f.log == nil {
-		m.Gap = lossy
-	} else if f.holed || lossy {
-		if err := f.log.NoteGap(f.next.at, f.table.Snapshot.LSN); err != nil {
-			return err
-		}
+	finish := f.finishRows
+	if f.log != nil {
+		finish = f.finishChangelog
 	}
-	if err := f.writer.Close(); err != nil {
+	if err := finish(ctx); err != nil {
 		return err
 	}
-	if f.log != nil {
-		m.Changes = f.log.Result()
-	} else if m.Changes, m.Reach = f.rows.Result(); f.feed.Doubtful || f.rows.Unnamed {
-		f.oweEverything()
+	if err := f.table.Snapshot.KeepAlive(ctx, f.writer.Close); err != nil {
+		return err
 	}
-	m.Recovered = m.Recovered && (f.rows == nil || !f.rows.Unnamed) && (m.Changes == nil || !m.Changes.Deletes) && !f.entry.InsertsOnly
 	windows := slices.Clone(f.request.Windows)
 	for i := range windows {
 		w := &windows[i]
@@ -77,6 +66,70 @@ func (f *follower) shipChanges(ctx context.Context, reached batch.Position) erro
 	return nil
 }
 
+// reach sets the position that the table has once this snapshot's batch is committed.
+func (f *follower) reach(reached batch.Position) {
+	reached.Publication = f.facts.Publication
+	reached.Heaps = f.facts.Heaps
+	reached.Attributes = f.facts.Attributes
+	reached.Partial = f.entry.Listed.Kind == source.Partitioned && len(f.facts.Partial) > 0
+	if f.since != nil {
+		reached.Counted = f.since.Counted
+	}
+	if f.since != nil && f.since.LSN > reached.LSN {
+		reached.LSN = f.since.LSN
+		reached.Committed = f.since.Committed
+	}
+	f.reached = reached
+}
+
+// finishChangelog describes the changelog's records in the manifest.
+func (f *follower) finishChangelog(ctx context.Context) error {
+	if f.holed || f.log.Incomplete || (f.feed != nil && f.feed.Lossy) {
+		if err := f.log.NoteGap(ctx, f.next.at, f.table.Snapshot.LSN); err != nil {
+			return err
+		}
+	}
+	f.next.manifest.Changes = f.log.Result()
+	return nil
+}
+
+// finishRows describes the table's records in the manifest, and owes the windows that they cannot bring up to date.
+func (f *follower) finishRows(ctx context.Context) error {
+	m := f.next.manifest
+	m.Gap = f.feed.Lossy
+	m.Changes, m.Reach = f.rows.Result()
+	stale := f.rows.Stale()
+	rowsLeft := f.rows.Unnamed || len(stale) > 0 || f.entry.InsertsOnly || (m.Changes != nil && m.Changes.Deletes)
+	m.Recovered = m.Recovered && !rowsLeft
+	if f.feed.Doubtful || f.rows.Unnamed {
+		f.oweEverything()
+	}
+	// To copy more than a batch after every few changes would never end.
+	rows := oweRepair(f.request.Windows, stale)
+	if rows > f.Config.BatchRows && len(f.facts.Partial) > 0 {
+		return f.facts.WantOfFull(f.table.Selection)
+	}
+	if m.Changes == nil && !f.rows.Unnamed {
+		return nil
+	}
+	return f.table.CheckKey(ctx)
+}
+
+// oweRepair has the windows within spans copied again, and returns how many rows that adds to what is owed.
+func oweRepair(windows batch.Windows, spans []batch.Span) int64 {
+	var rows int64
+	for i, w := range windows {
+		if !w.OverlapsAny(spans) {
+			continue
+		}
+		if w.Owed == "" {
+			rows += w.Rows
+		}
+		windows[i].Owed = batch.OwedRepair
+	}
+	return rows
+}
+
 var errStuck = errors.New("the changes wait in the slot, and `waybill push --full` gives them up for a fresh copy")
 
 func (f *follower) streamError() error {
@@ -87,8 +140,8 @@ func (f *follower) streamError() error {
 	if err == nil && f.rows != nil {
 		err = f.rows.Refusal()
 	}
-	if err == nil {
-		return nil
+	if err == nil || errors.Is(err, source.ErrLocked) || errors.Is(err, source.ErrInterrupted) {
+		return err
 	}
 	return fmt.Errorf("%w; %w", source.Explain(err), errStuck)
 }
@@ -99,18 +152,26 @@ func (f *follower) count(ctx context.Context, windows batch.Windows) error {
 	routine := !f.Follow && (f.entry.MergeEvery == 0 || f.Wait > 0) && windows.Rows() <= f.Config.RecheckAllBelow
 	// A partition can be filled before it is attached, in the transaction that makes it.
 	grown := f.since != nil && len(f.since.Heaps) != len(f.facts.Heaps)
-	overdue := grown || taken.Sub(time.UnixMicro(f.reached.Counted)) >= f.entry.RecheckEvery
+	// A key that no index proves may have been on two rows, of which BigQuery must be left with the right number.
+	unproven := len(f.table.Shape.Key) > 0 && !f.table.KeyProven && f.next.manifest.Changes != nil
+	overdue := grown || unproven || taken.Sub(time.UnixMicro(f.reached.Counted)) >= f.entry.RecheckEvery
 	if f.log != nil || f.entry.InsertsOnly || len(windows.Owed()) > 0 || (!routine && !overdue) {
 		return nil
 	}
-	stamps, err := f.table.Stamp(ctx, windows)
-	for i, w := range windows {
-		if rows := stamps[w.Span].Rows; w.Exposed || rows != w.Rows {
-			windows[i].Stamp, windows[i].Sent, windows[i].Exposed = batch.Stamp{Rows: rows}, batch.SentChanged, false
+	counts, err := f.table.CountRows(ctx, windows)
+	if err != nil {
+		return err
+	}
+	for i := range windows {
+		w := &windows[i]
+		if w.Exposed || counts[w.Span] != w.Rows {
+			w.Stamp = batch.Stamp{Rows: counts[w.Span]}
+			w.Sent = batch.SentChanged
+			w.Exposed = false
 		}
 	}
 	f.reached.Counted = taken.UnixMicro()
-	return err
+	return nil
 }
 
 // shipWindows copies the next of the windows that are owed.

@@ -1,0 +1,59 @@
+package push
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/googleapis/gax-go/v2"
+
+	"waybill.invalid/pusher/internal/source"
+)
+
+// A captured table that is locked sits the turn out. It keeps its position, which holds
+// the slot for it. The wait comes afterwards, when the pusher holds no lock of its own.
+
+// postponeLocked returns the followers that have met a lock, but for those whose lock has lasted: they fail.
+func (c *capture) postponeLocked(ctx context.Context) []*follower {
+	if c.lockedSince == nil {
+		c.lockedSince = map[string]time.Time{}
+	}
+	var postponed []*follower
+	for _, f := range c.followers {
+		target := f.entry.Target
+		if !errors.Is(f.err, source.ErrLocked) {
+			delete(c.lockedSince, target)
+			continue
+		}
+		if c.lockedSince[target].IsZero() {
+			c.lockedSince[target] = time.Now()
+			c.Log.InfoContext(ctx, "the table is locked: the others go first", "table", f.entry.Name)
+		}
+		f.postponed = ctx.Err() == nil && time.Since(c.lockedSince[target]) < source.LockPatience
+		if f.postponed {
+			postponed = append(postponed, f)
+		}
+	}
+	return postponed
+}
+
+// awaitAnyUnlocked returns once one of the tables can be read, or has been locked for too long. The next turn finds out which.
+func (c *capture) awaitAnyUnlocked(ctx context.Context, postponed []*follower) {
+	// The lock may be on a table that an expression reads, so the turns need a pace of their own.
+	if gax.Sleep(ctx, time.Second) != nil {
+		return
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var waiting sync.WaitGroup
+	for _, f := range postponed {
+		waiting.Go(func() {
+			defer stop()
+			ctx, cancel := context.WithDeadline(ctx, c.lockedSince[f.entry.Target].Add(source.LockPatience))
+			defer cancel()
+			_ = c.DB.AwaitUnlocked(ctx, f.entry.Listed) // the next turn meets the same failure
+		})
+	}
+	waiting.Wait()
+}
