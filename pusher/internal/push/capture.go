@@ -29,6 +29,8 @@ type capture struct {
 	renew bool
 	// diverged holds the positions that have turned out not to be in the server's history.
 	diverged []batch.Position
+	// contended holds the tables for whose sake this turn has had to give way.
+	contended []*source.Listed
 }
 
 // withChangelog returns the job and, if the table has a changelog, that one's too.
@@ -55,6 +57,7 @@ func (c *capture) restart() bool {
 }
 
 func (c *capture) turn(ctx context.Context) bool {
+	c.contended = nil
 	err := c.persist(ctx, "the cdc tables", c.attempt)
 	postponed := c.postponeLocked(ctx)
 	recorded := c.record(ctx, err) == nil
@@ -144,6 +147,7 @@ func (c *capture) attempt(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	c.leaveOutContended()
 	if err := c.awaitStarts(ctx); err != nil {
 		return err
 	}
@@ -157,6 +161,7 @@ func (c *capture) attempt(ctx context.Context) error {
 		}
 	}()
 	err = c.DB.WithSnapshotOf(ctx, tables, c.follow)
+	c.noteContended(err)
 	if errors.Is(err, cdc.ErrSlotLost) {
 		c.renew = true
 		return errors.Join(source.ErrInterrupted, err)

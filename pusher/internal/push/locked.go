@@ -3,6 +3,7 @@ package push
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -13,6 +14,27 @@ import (
 
 // A captured table that is locked sits the turn out. It keeps its position, which holds
 // the slot for it. The wait comes afterwards, when the pusher holds no lock of its own.
+
+// noteContended notes the tables for which an attempt has given way, so that they cannot end every attempt of the others.
+func (c *capture) noteContended(err error) {
+	gaveWay, ok := errors.AsType[source.GaveWayError](err)
+	if !ok {
+		return
+	}
+	for _, f := range c.followers {
+		if f.table != nil && f.table.Selection != nil && slices.Contains(gaveWay.Relations, f.table.Relation.OID) {
+			c.contended = append(c.contended, f.entry.Listed)
+		}
+	}
+}
+
+func (c *capture) leaveOutContended() {
+	for _, f := range c.active() {
+		if slices.Contains(c.contended, f.entry.Listed) {
+			f.err = source.ErrLocked
+		}
+	}
+}
 
 // postponeLocked returns the followers that have met a lock, but for those whose lock has lasted: they fail.
 func (c *capture) postponeLocked(ctx context.Context) []*follower {

@@ -6,13 +6,24 @@ import (
 	"time"
 )
 
-var errGaveWay = fmt.Errorf("%w: it gave way to a session that was waiting to alter the table", ErrInterrupted)
+// GaveWayError is a snapshot that was ended to let another session have its lock.
+type GaveWayError struct {
+	// Relations holds the OIDs of those that were waited for, and of the tables that they are partitions of.
+	Relations []uint32
+}
+
+func (GaveWayError) Error() string {
+	return ErrInterrupted.Error() + ": it gave way to a session that was waiting to alter the table"
+}
+
+func (GaveWayError) Unwrap() error { return ErrInterrupted }
 
 // A reader's locks are all ACCESS SHARE, for which only ACCESS EXCLUSIVE waits.
 const blockingSQL = `WITH locks AS MATERIALIZED (
-  SELECT pid, database, relation, mode, granted FROM pg_catalog.pg_locks WHERE locktype = 'relation')
-SELECT EXISTS (SELECT FROM locks AS waiting JOIN locks AS held USING (database, relation)
-  WHERE NOT waiting.granted AND waiting.mode = 'AccessExclusiveLock' AND held.granted AND held.pid = ANY ($1::int[]))`
+  SELECT pid, database, relation, mode, granted FROM pg_catalog.pg_locks WHERE locktype = 'relation'),
+wanted AS (SELECT DISTINCT relation FROM locks AS waiting JOIN locks AS held USING (database, relation)
+  WHERE NOT waiting.granted AND waiting.mode = 'AccessExclusiveLock' AND held.granted AND held.pid = ANY ($1::int[]))
+SELECT ARRAY(SELECT relation FROM wanted UNION SELECT relid::oid FROM wanted, pg_catalog.pg_partition_ancestors(relation))`
 
 // watch ends the snapshot when another session waits for one of its locks, since the application would queue behind that one.
 // It also ends a snapshot that it cannot watch.
@@ -28,11 +39,11 @@ func (s *Snapshot) watch(ctx context.Context, end context.CancelCauseFunc) {
 			return
 		case <-tick:
 		}
-		var blocking bool
-		err := s.db.watcher.QueryRow(ctx, blockingSQL, s.readerPIDs()).Scan(&blocking)
+		var wanted []uint32
+		err := s.db.watcher.QueryRow(ctx, blockingSQL, s.readerPIDs()).Scan(&wanted)
 		switch {
-		case err == nil && blocking:
-			end(errGaveWay)
+		case err == nil && len(wanted) > 0:
+			end(GaveWayError{Relations: wanted})
 		case err == nil:
 			failures = 0
 		case failures < mostFailures:
