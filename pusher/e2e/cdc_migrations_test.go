@@ -24,7 +24,7 @@ func TestCDCReadsChangesFromBeforeAMigration(t *testing.T) {
 		"text becomes varchar":          {"other int", "", "ALTER TABLE t ALTER v TYPE varchar(20)"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := captured(t, "CREATE TABLE t (id int PRIMARY KEY, "+c.columns+", ssn text, v text, w text)",
+			r := capturedWithOldRows(t, "CREATE TABLE t (id int PRIMARY KEY, "+c.columns+", ssn text, v text, w text)",
 				"tables: {t: {mode: cdc, changelog: true, columns: [id, v], where: id > 0}}")
 			r.Exec(c.before + comeAndGo + c.after)
 			r.Push()

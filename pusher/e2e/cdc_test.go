@@ -311,7 +311,7 @@ func TestCDCSetupAndTeardown(t *testing.T) {
 }
 
 func TestCDCHonoursTheSelection(t *testing.T) {
-	r := captured(t, `CREATE TABLE t (code text PRIMARY KEY, shop int, secret text, net int, gross int GENERATED ALWAYS AS (net * 2) STORED);
+	r := capturedWithOldRows(t, `CREATE TABLE t (code text PRIMARY KEY, shop int, secret text, net int, gross int GENERATED ALWAYS AS (net * 2) STORED);
 		INSERT INTO t VALUES ('a', 1, 'hush', 1), ('hidden', 2, 'hush', 1)`,
 		"tables: {t: {mode: cdc, changelog: true, where: shop = 1, exclude: [secret, gross], computed: {gross: net * 2}}}")
 	r.Exec(`INSERT INTO t VALUES ('b', 1, 'hush', 21), ('hidden too', 2, 'hush', 1), ('c', 2, 'hush', 3);
