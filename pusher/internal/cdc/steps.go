@@ -32,8 +32,11 @@ func (r rules) stepsFor(e *event, sameKey bool) steps {
 	if e.partial() && (!r.sendsKey || (r.filtered && !inPlace)) {
 		return steps{recopy: true, writeNew: writeNew}
 	}
-	deleteOld := e.before.shown() && !(e.after.shown() && sameKey)
-	newKey := e.after.shown() && (e.operation == Insert || (e.before.fields != nil && !sameKey) || (e.before.hidden && e.before.whole))
+	keepsKey := e.after.shown() && sameKey
+	deleteOld := e.before.shown() && !keepsKey
+	changesKey := e.before.fields != nil && !sameKey
+	entersFilter := e.before.hidden && e.before.whole
+	newKey := e.after.shown() && (e.operation == Insert || changesKey || entersFilter)
 	return steps{
 		deleteOld: deleteOld,
 		lookUpOld: deleteOld && r.keysMayRepeat,
