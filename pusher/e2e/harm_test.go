@@ -71,7 +71,7 @@ func TestManyPartitionsLeaveRoomForTheApplicationsLocks(t *testing.T) {
 	r.Want(`SELECT COUNT(*), COUNT(_waybill_deleted_at), COUNTIF(v = 'changed') FROM t`, "6002|11|10")
 
 	r.Config("tables: {t: {key: a}}")
-	wantExit(t, r.Run("push"), 1, "601 partitions", "max_locks_per_transaction")
+	wantExit(t, r.Run("push"), 1, "602 tables and partitions", "max_locks_per_transaction")
 }
 
 func TestStampOfManyNewRowsTakesLittleOfTheServersMemory(t *testing.T) {

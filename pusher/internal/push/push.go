@@ -65,6 +65,8 @@ type Pusher struct {
 	exclusions *recent[selection.Exclusions]
 	moment     *recent[source.Moment]
 	backlogs   *state.Backlogs
+	// lockedSince holds, by target, since when a lock has kept a captured table out of every turn. It outlasts a run.
+	lockedSince map[string]time.Time
 }
 
 // New returns a pusher that logs nothing.

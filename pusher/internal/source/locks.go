@@ -70,8 +70,8 @@ func (d LockDemand) Afford(locks int) error {
 	if locks <= d.Room*3/4 {
 		return nil
 	}
-	return fmt.Errorf("reading its %d partitions takes %d locks, and the server has room for %d, which the application needs too: "+
-		"set max_locks_per_transaction %d times as high", d.Tables-1, locks, d.Room, (2*locks+d.Room-1)/d.Room)
+	return fmt.Errorf("reading %d tables and partitions at once takes %d locks, and the server has room for %d, which the application needs too: "+
+		"set max_locks_per_transaction %d times as high", d.Tables, locks, d.Room, (2*locks+d.Room-1)/d.Room)
 }
 
 // Heavy reports whether a table takes so many locks that it must be read with care.

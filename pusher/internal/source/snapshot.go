@@ -58,6 +58,14 @@ func (db *DB) WithSnapshot(ctx context.Context, table *Listed, read func(context
 
 // WithSnapshotOf runs read once, on a snapshot of those tables that can be locked at once. See Snapshot.Lacks.
 func (db *DB) WithSnapshotOf(ctx context.Context, tables []*Listed, read func(context.Context, *Snapshot) error) error {
+	var together LockDemand
+	for _, table := range tables {
+		together.Tables += table.Tables
+		together.Room = table.Room
+	}
+	if err := together.Afford(together.Tables); err != nil {
+		return err
+	}
 	lock := func(s *Snapshot) error {
 		if _, err := s.conn.Exec(ctx, begin); err != nil {
 			return err
