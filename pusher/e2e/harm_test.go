@@ -70,6 +70,11 @@ func TestManyPartitionsLeaveRoomForTheApplicationsLocks(t *testing.T) {
 	run("audit")
 	r.Want(`SELECT COUNT(*), COUNT(_waybill_deleted_at), COUNTIF(v = 'changed') FROM t`, "6002|11|10")
 
+	r.Exec(`CREATE VIEW whole AS TABLE t; CREATE VIEW recent AS SELECT * FROM t WHERE id BETWEEN 10 AND 99`)
+	r.Config("tables: [whole, recent]")
+	r.Push("recent")
+	wantExit(t, r.Run("push", "whole"), 1, "max_locks_per_transaction")
+
 	r.Config("tables: {t: {key: a}}")
 	wantExit(t, r.Run("push"), 1, "602 tables and partitions", "max_locks_per_transaction")
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"waybill.invalid/shared/sandbox/rig"
 )
 
 func TestDuplicateThatArrivesDuringARunReplacesNoRow(t *testing.T) {
@@ -60,7 +62,9 @@ const (
 func TestTruncatedRowsStayMarked(t *testing.T) {
 	t.Parallel()
 	const (
-		plain       = `CREATE TABLE t (id serial PRIMARY KEY, day int, v text)`
+		plain = `CREATE TABLE t (id serial PRIMARY KEY, day int, v text)`
+		// narrow has no TOAST table.
+		narrow      = `CREATE TABLE t (id serial PRIMARY KEY, day int, v varchar(20))`
 		partitioned = `CREATE TABLE t (id serial, day int, v text, PRIMARY KEY (id, day)) PARTITION BY LIST (day);
 			CREATE TABLE p1 PARTITION OF t FOR VALUES IN (1); CREATE TABLE p2 PARTITION OF t FOR VALUES IN (2)`
 		restart = `TRUNCATE t RESTART IDENTITY; `
@@ -85,6 +89,19 @@ func TestTruncatedRowsStayMarked(t *testing.T) {
 		"clustered afterwards": {plain, "tables: [t]", []string{restart, sixty, `CLUSTER t USING t_pkey`}, "100"},
 		"with a longer type":   {plain, "tables: [t]", []string{restart + sixty, `ALTER TABLE t ALTER v TYPE varchar`}, "100"},
 
+		"altered in its transaction": {plain, "tables: [t]", []string{restart + sixty + `; ALTER TABLE t ALTER v SET NOT NULL`, `ANALYZE t`}, "100"},
+		"indexed afresh":             {narrow, "tables: [t]", []string{restart, sixty, `REINDEX TABLE t`, `GRANT SELECT ON t TO PUBLIC`, `ANALYZE t`}, "100"},
+		"a partition exchanged": {
+			partitioned + `; CREATE TABLE spare (LIKE t); INSERT INTO spare SELECT i, 1, 'new' FROM generate_series(2, 20, 2) AS i`, "tables: {t: {key: id}}",
+			[]string{`ALTER TABLE t DETACH PARTITION p1; ALTER TABLE t ATTACH PARTITION spare FOR VALUES IN (1)`}, "50",
+		},
+
+		"not after VACUUM FULL and an update of all": {narrow, "tables: [t]", []string{`VACUUM FULL t`, `UPDATE t SET v = 'updated'`}, "0"},
+		"not after both in one transaction":          {plain, "tables: [t]", []string{`UPDATE t SET v = 'updated'; CLUSTER t USING t_pkey`}, "0"},
+		"not after SET UNLOGGED":                     {narrow, "tables: [t]", []string{`UPDATE t SET v = 'updated' WHERE id < 10`, `ALTER TABLE t SET UNLOGGED`}, "0"},
+		"not after a move to a new partition": {
+			partitioned, "tables: {t: {key: id}}", []string{`CREATE TABLE p3 PARTITION OF t FOR VALUES IN (3); UPDATE t SET day = 3 WHERE id < 10`}, "0",
+		},
 		"not after a backfill and VACUUM FULL": {plain, "tables: [t]", []string{`ALTER TABLE t ADD w int`, `UPDATE t SET w = id`, `VACUUM FULL t`}, "0"},
 		"nor after VACUUM FULL":                {plain, "tables: [t]", []string{`UPDATE t SET v = 'updated' WHERE id > 1`, `VACUUM FULL t`}, "0"},
 		"nor after an update of all":           {plain, "tables: [t]", []string{`UPDATE t SET v = 'updated'; GRANT SELECT ON t TO PUBLIC`}, "0"},
@@ -93,7 +110,8 @@ func TestTruncatedRowsStayMarked(t *testing.T) {
 		"nor after a column is filled":         {plain, "tables: [t]", []string{`ALTER TABLE t ADD w float DEFAULT random()`, `ALTER TABLE t ALTER w SET NOT NULL`}, "0"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := setUp(t, c.sql+"; "+purged, c.config)
+			// Files are numbered by the server, so other tests would get in between.
+			r := setUp(t, c.sql+"; "+purged, c.config, rig.OwnPostgres())
 			r.Push()
 			for _, change := range c.changes {
 				r.Exec(change)
@@ -123,5 +141,17 @@ func TestTruncatedRowsStayMarkedWhenTheirBatchIsReplaced(t *testing.T) {
 	r.Settle()
 	r.Push()
 	wantSame(t, r, "t", "id, v")
+	r.Want(markedCount, "100")
+}
+
+func TestUnloggedRowsThatACrashTakesStayMarked(t *testing.T) {
+	r := setUp(t, `CREATE UNLOGGED TABLE t (id int PRIMARY KEY, v text); INSERT INTO t SELECT i, 'old' FROM generate_series(1, 100) AS i`,
+		"tables: [t]", rig.OwnPostgres())
+	r.Push()
+	mustSucceed(t, r.Postgres.Crash(), r.Postgres.Restart(t.Context()))
+	r.Session = r.Connect()
+	r.Exec(`INSERT INTO t SELECT i, 'new' FROM generate_series(1, 60) AS i`)
+	r.Push()
+	wantFaultless(t, r, "id, v")
 	r.Want(markedCount, "100")
 }

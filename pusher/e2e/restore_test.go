@@ -59,13 +59,18 @@ func TestRestoredFilesRepeatAVersion(t *testing.T) {
 func TestRestoreIsToldByTheValues(t *testing.T) {
 	t.Parallel()
 	const same = "UPDATE t SET v = 'the same' WHERE id = 3"
-	for name, c := range map[string]struct{ before, after []string }{
+	for name, c := range map[string]struct {
+		settings      string
+		before, after []string
+	}{
+		"under a filter":    {settings: "where: length(v) > 0", before: []string{"UPDATE t SET v = 'undone'"}, after: []string{"UPDATE t SET v = 'redone'"}},
 		"the last batch":    {before: []string{"UPDATE t SET v = 'undone'"}, after: []string{"UPDATE t SET v = 'redone'"}},
 		"an earlier batch":  {before: []string{"UPDATE t SET v = 'undone' WHERE id = 1", same}, after: []string{"UPDATE t SET v = 'redone' WHERE id = 1", same}},
 		"with writes since": {before: []string{"UPDATE t SET v = 'undone'"}, after: []string{"UPDATE t SET v = 'redone'", same}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := loadedPlain(t, rig.OwnPostgres("autovacuum=off"))
+			r := setUp(t, plainTable, "tables: {t: {"+c.settings+"}}", rig.OwnPostgres("autovacuum=off"))
+			r.Push()
 			restart := func() {
 				mustSucceed(t, r.Postgres.Restart(t.Context()))
 				r.Session = r.Connect()

@@ -79,7 +79,7 @@ func TestWithheldFunctionsAreDoneWithoutOrNamed(t *testing.T) {
 
 	for _, function := range []string{"pg_walfile_name", "pg_control_system"} {
 		r.Exec(`REVOKE EXECUTE ON FUNCTION ` + function + ` FROM PUBLIC`)
-		wantExit(t, r.Run("push"), 1, "GRANT EXECUTE ON FUNCTION "+function)
+		wantExit(t, r.Run("push"), 1, "GRANT EXECUTE ON FUNCTION "+function, "give that grant")
 		r.Exec(`GRANT EXECUTE ON FUNCTION ` + function + ` TO PUBLIC`)
 	}
 }

@@ -104,6 +104,8 @@ func TestStandbyBehindTheLastBatchMarksNothing(t *testing.T) {
 func TestReadCancelledByReplayIsRepeated(t *testing.T) {
 	s := startReplica(t, "max_standby_streaming_delay=0")
 	r := s.r
+	// With a function in the filter, the snapshot is still needed after the upload.
+	r.Config(`tables: {t: {where: "abs(id) >= 0"}}`)
 	push := stallUpload(r, 0, "--wait")
 	r.Exec(`DELETE FROM t WHERE id = 1`)
 	r.Exec(`VACUUM t`)

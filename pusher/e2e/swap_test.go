@@ -105,6 +105,23 @@ func TestViewReadsAsItDoesForTheRole(t *testing.T) {
 	r.Want("SELECT rate, day FROM t", "right|2024-03-01")
 	r.Want("SELECT rate FROM q", "right")
 
+	r.Config("tables: {own_name: {query: 'WITH rates AS (SELECT 1 AS n) SELECT * FROM rates'}}")
+	r.Push()
 	r.Config("tables: {ambiguous: {query: SELECT * FROM rates}}")
 	wantExit(t, r.Run("push"), 1, "app.rates or public.rates")
+}
+
+func TestFunctionThatCatchesEveryErrorMeetsNoneOfOurs(t *testing.T) {
+	r := setUp(t, sales+`CREATE FUNCTION is_allowed(n int) RETURNS bool STABLE LANGUAGE plpgsql AS $$ BEGIN
+			RETURN EXISTS (SELECT FROM allowed WHERE c = n); EXCEPTION WHEN OTHERS THEN RETURN false; END $$;
+		CREATE VIEW viewed AS SELECT * FROM sales WHERE is_allowed(c)`, "tables: {viewed: {}, sales: {where: is_allowed(c)}}")
+	r.Push()
+	migration := r.Connect()
+	migration.Exec("BEGIN; ALTER TABLE allowed ADD note text")
+	push := r.Start("push", "--wait")
+	r.Exec("SELECT pg_sleep(3)")
+	migration.Exec("ALTER TABLE sales ALTER c SET STATISTICS 10; LOCK TABLE sales; COMMIT")
+	wantExit(t, push.Wait(), 0)
+	wantAllSales(t, r, "viewed")
+	wantAllSales(t, r, "sales")
 }

@@ -84,6 +84,18 @@ func TestUnwrittenChangesArrive(t *testing.T) {
 			CREATE FUNCTION rate() RETURNS int STABLE LANGUAGE sql AS 'SELECT rate FROM rates'`, "computed: {v: rate()}", "id, rate() FROM t",
 			`UPDATE rates SET rate = 2; INSERT INTO t VALUES (6)`,
 		},
+		"computed by an operator and a field that read a table": {
+			14, `CREATE TABLE rates AS SELECT 1 AS rate; CREATE TABLE t (id int PRIMARY KEY);
+			CREATE FUNCTION times(int, int) RETURNS int STABLE LANGUAGE sql AS 'SELECT $1 * $2 * rate FROM unnest(ARRAY[1]), rates';
+			CREATE OPERATOR ### (FUNCTION = times, LEFTARG = int, RIGHTARG = int);
+			CREATE FUNCTION price(t) RETURNS int STABLE LANGUAGE sql AS 'SELECT $1.id ### 2'`, "computed: {v: t.price}", "id, t.price FROM t",
+			`UPDATE rates SET rate = 2`,
+		},
+		"computed with an argument's default": {
+			14, `CREATE TABLE t (id int PRIMARY KEY); CREATE FUNCTION plus(a int, b int = 1) RETURNS int IMMUTABLE RETURN a + b`,
+			"computed: {v: plus(id)}", "id, plus(id) FROM t",
+			`CREATE OR REPLACE FUNCTION plus(a int, b int = 2) RETURNS int IMMUTABLE RETURN a + b`,
+		},
 		"computed by a function that is replaced": {
 			14, `CREATE TABLE t (id int PRIMARY KEY); CREATE FUNCTION inside(n int) RETURNS int IMMUTABLE RETURN n + 1;
 			CREATE FUNCTION outside(n int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT inside(n)'`, "computed: {v: outside(id)}", "id, outside(id) FROM t",
@@ -118,4 +130,14 @@ func TestUnwrittenChangesAreRefusedUnderCDC(t *testing.T) {
 	r := setUp(t, `CREATE TABLE named (id int PRIMARY KEY, kind regclass); CREATE TABLE looked_up (id int PRIMARY KEY)`,
 		`tables: {named: {mode: cdc}, looked_up: {mode: cdc, computed: {n: "(SELECT count(*) FROM named)"}}}`)
 	wantExit(t, r.Run("cdc", "setup"), 1, `column "kind" is regclass`, `computed column "n" reads another table`, "mode: incremental")
+}
+
+func TestFunctionOfTheClockShipsNothingByItself(t *testing.T) {
+	r := setUp(t, plainTable+`; CREATE FUNCTION moment() RETURNS timestamptz STABLE LANGUAGE sql AS 'SELECT now()'`,
+		"tables: {t: {computed: {shipped_at: moment()}}}")
+	r.Push()
+	r.Push()
+	if n := batches(r, "t"); n != 1 {
+		t.Errorf("%d batches after an idle push", n)
+	}
 }

@@ -124,8 +124,9 @@ type Origin struct {
 	Started int64 `json:"started,omitempty"`
 
 	Relation uint32 `json:"relation,omitempty"`
-	// Files is a digest of the files that held the rows, under `mode: incremental`.
+	// Files is a digest of the files that held the rows, and Heaps their number, where a truncation must be told.
 	Files string `json:"files,omitempty"`
+	Heaps int    `json:"heaps,omitempty"`
 	// Truncated holds the table or partitions that the windows marked Truncated have yet to be read for.
 	Truncated []uint32 `json:"truncated,omitempty"`
 	// Definition is a digest of what decides which rows there are.

@@ -38,6 +38,8 @@ func ConnectionFix(err error) string {
 		}
 	}
 	switch {
+	case errors.Is(err, source.ErrWithheld):
+		return "give that grant, or read from another server of the database"
 	case errors.Is(err, conninfo.ErrRevocation):
 		return "give sslcrl a current list from each CA in the chain, and replace a certificate that is revoked"
 	case errors.Is(err, conninfo.ErrWrongPeer):

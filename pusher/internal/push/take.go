@@ -143,6 +143,7 @@ func (j *job) takeIncremental(ctx context.Context, table *scan.Table, t *taken) 
 	}
 	if marksByKey(m) {
 		m.Origin.Files = table.Relation.Files
+		m.Origin.Heaps = table.Relation.Heaps
 	}
 	if err := j.takeWindows(ctx, table, t, request); err != nil || t.manifest == nil {
 		return err
@@ -212,6 +213,7 @@ func (j *job) newsIn(m batch.Manifest) bool {
 	m.Origin.Truncated = previous.Origin.Truncated
 	if previous.Origin.Files == "" {
 		m.Origin.Files = ""
+		m.Origin.Heaps = 0
 	}
 	return !reflect.DeepEqual(m.Table, previous.Table) || !reflect.DeepEqual(m.Origin, previous.Origin) ||
 		m.Deletes != previous.Deletes || !reflect.DeepEqual(m.History, previous.History)

@@ -18,7 +18,9 @@ func (j *job) noteTruncations(ctx context.Context, table *scan.Table, r *plan.Re
 	if r.Windows == nil || !marksByKey(m) {
 		return nil
 	}
-	truncated, err := table.Truncated(ctx, *previous)
+	booted := table.Snapshot.Booted
+	restarted := booted != j.state.Heartbeat.Booted && booted != previous.Origin.Started
+	truncated, err := table.Truncated(ctx, *previous, restarted)
 	if err != nil {
 		return err
 	}

@@ -14,66 +14,106 @@ import (
 // After a truncation a key may be given to another row, which must not overwrite the one that has left.
 // A new file alone does not tell one: VACUUM FULL keeps the rows, with their versions, and ALTER TABLE writes them all again.
 
-// Truncated returns the table, or those of its partitions, whose rows have all left since a batch.
-func (t *Table) Truncated(ctx context.Context, previous batch.Manifest) ([]uint32, error) {
+// Truncated returns the table, or those of its partitions, none of whose rows continues one of a batch.
+// Restarted says that the server may have crashed since, which empties unlogged tables.
+func (t *Table) Truncated(ctx context.Context, previous batch.Manifest, restarted bool) ([]uint32, error) {
 	var horizon uint64
 	for _, w := range previous.Windows {
 		horizon = max(horizon, w.Horizon)
 	}
-	if horizon == 0 || previous.Origin.Files == t.Relation.Files {
+	refiled := previous.Origin.Files != t.Relation.Files
+	if horizon == 0 || (!refiled && !restarted) {
 		return nil, nil
 	}
 	horizon = max(horizon, t.Snapshot.Next-min(t.Snapshot.Next, batch.OldestHorizon))
-	heaps, err := t.Snapshot.RenewedHeaps(ctx, *t.Listed, horizon)
+	next := max(horizon, previous.Origin.Next)
+	heaps, err := t.Snapshot.Heaps(ctx, *t.Listed)
 	if err != nil {
 		return nil, err
 	}
-	swapped := previous.Origin.Relation != t.Relation.OID
-	// An update can move a row to a new partition, unless an index holds the partition's column in the key.
-	newHeapsCount := swapped || (t.KeyProven && t.Relation.Partitions != "")
-	migrated := t.Migrated(previous.Origin)
-	heaps = slices.DeleteFunc(heaps, func(h source.Heap) bool {
-		return (h.New && !newHeapsCount) || (migrated && !h.Unaltered)
-	})
-	if len(heaps) == 0 {
-		return nil, nil
+	past := heapsPast{swapped: previous.Origin.Relation != t.Relation.OID, migrated: t.Migrated(previous.Origin)}
+	if t.Relation.Partitions == "" {
+		past.rows = previous.Windows.Rows()
 	}
-	counts, err := t.countHeaps(ctx, heaps, horizon, max(horizon, previous.Origin.Next))
+	var (
+		joined   []uint32
+		suspects []source.Heap
+	)
+	for _, h := range heaps {
+		renewed := refiled && h.Filing != source.FiledByCreate && t.Snapshot.Since(h.Changer, horizon)
+		switch {
+		case past.swapped:
+			suspects = append(suspects, h)
+		case t.Snapshot.Since(h.Joiner, next):
+			joined = append(joined, h.OID)
+		case restarted && h.Unlogged:
+			h.Filing = source.FiledByTruncate
+			suspects = append(suspects, h)
+		case renewed:
+			suspects = append(suspects, h)
+		}
+	}
+	var truncated []uint32
+	// A partition that is only added takes no other's keys, though an update may move rows to it.
+	if previous.Origin.Heaps+len(joined) > len(heaps) {
+		truncated = joined
+	}
+	counts, err := t.countHeaps(ctx, suspects, horizon, next)
 	if err != nil {
 		return nil, fmt.Errorf("look for a truncation: %w", err)
 	}
-	var rowsBefore int64
-	if t.Relation.Partitions == "" {
-		rowsBefore = previous.Windows.Rows()
-	}
-	var truncated []uint32
-	for _, h := range heaps {
-		if !slices.ContainsFunc(counts, func(c heapCount) bool { return c.OID == h.OID && c.keptItsRows(rowsBefore) }) {
+	for _, h := range suspects {
+		var count heapCount
+		if i := slices.IndexFunc(counts, func(c heapCount) bool { return c.OID == h.OID }); i >= 0 {
+			count = counts[i]
+		}
+		if !past.kept(h.Filing, count) {
 			truncated = append(truncated, h.OID)
 		}
 	}
 	return truncated, nil
 }
 
+// heapsPast is what has become of a table since its last batch.
+type heapsPast struct {
+	// swapped says that another table has taken its name, and migrated that its columns have changed as in a rewrite.
+	swapped, migrated bool
+	// rows is how many it had, or 0 if that is not known for each heap.
+	rows int64
+}
+
 // heapCount sorts the rows of a heap by their versions.
 type heapCount struct {
 	OID  uint32
 	Rows int64
-	// Old rows were there at the last batch, or were written by an ALTER TABLE.
-	Old int64
-	// Carried rows are older than the heap's file, and Early ones than the end of the last batch's snapshot too.
+	// Old rows were there at the last batch. Altered ones were written by a transaction that altered a column.
+	Old, Altered int64
+	// Carried rows are older than the heap's last change, and Early ones than the end of the last batch's snapshot too.
 	Carried, Early int64
 }
 
-// keptItsRows reports whether the new file holds the rows of the old one.
-// A few rows can be older than a truncation: those of transactions that waited for it.
-func (c heapCount) keptItsRows(rowsBefore int64) bool {
-	// All rows were updated before a VACUUM FULL, unless too few are left for that.
-	updated := 2*c.Carried > c.Rows && 10*c.Carried >= 9*rowsBefore
-	return c.Old > 0 || 2*c.Early > c.Rows || updated
+// kept reports whether a heap's rows continue those of the last batch. In doubt they do not, which loses nothing.
+func (p heapsPast) kept(filing source.Filing, c heapCount) bool {
+	switch {
+	case c.Old > 0:
+		return true
+	case p.swapped:
+		return p.migrated || 2*c.Early > c.Rows
+	case filing == source.FiledByTruncate:
+		return false
+	case p.migrated || c.Altered > 0 || 2*c.Early > c.Rows:
+		return true
+	default:
+		// A table that was truncated, refilled and clustered is told only by having fewer rows.
+		shrunk := 2*c.Carried > c.Rows && 10*c.Rows < 9*p.rows
+		return filing == source.FiledByRewrite && !shrunk
+	}
 }
 
 func (t *Table) countHeaps(ctx context.Context, heaps []source.Heap, horizon, next uint64) ([]heapCount, error) {
+	if len(heaps) == 0 {
+		return nil, nil
+	}
 	var (
 		oids                 []uint32
 		alterers, conditions []string
@@ -93,11 +133,11 @@ func (t *Table) countHeaps(ctx context.Context, heaps []source.Heap, horizon, ne
 	return collectAll[heapCount](ctx, t, rows, func(r *source.Reader, p pass) string {
 		files := make([]string, len(heaps))
 		for i, h := range heaps {
-			files[i] = fmt.Sprintf("(%d::oid, %d)", h.OID, r.Age(uint64(h.Filer)))
+			files[i] = fmt.Sprintf("(%d::oid, %d)", h.OID, r.Age(uint64(h.Changer)))
 		}
-		return fmt.Sprintf(`SELECT heap, count(*), count(*) FILTER (WHERE old),
+		return fmt.Sprintf(`SELECT heap, count(*), count(*) FILTER (WHERE old), count(*) FILTER (WHERE altered),
   count(*) FILTER (WHERE a > filed), count(*) FILTER (WHERE a > filed AND a > %d)
-FROM (SELECT tableoid AS heap, age(xmin) AS a, NOT %s OR %s AS old FROM %s WHERE %s) AS versions
+FROM (SELECT tableoid AS heap, age(xmin) AS a, NOT %s AS old, %s AS altered FROM %s WHERE %s) AS versions
 JOIN (VALUES %s) AS files(heap, filed) USING (heap) GROUP BY heap`,
 			r.Age(next), t.rowWrittenSince(r, horizon), altered, t.From, p.only, strings.Join(files, ", "))
 	})

@@ -13,9 +13,9 @@ import (
 )
 
 // NewWitness returns the collector of the transactions whose rows, within the shipments' windows, are all shipped.
-// It is nil if rows can come into the selection without a write.
+// A row that enters an unsteady filter later looks like a restore, which costs a reload and loses nothing.
 func (t *Table) NewWitness(shipments []Shipment) *witness.Collector {
-	if !t.KeepsVersions() || !t.SteadyFilter() {
+	if !t.KeepsVersions() {
 		return nil
 	}
 	from := t.Snapshot.Next - min(t.Snapshot.Next-firstOrdinaryID, batch.OldestHorizon)

@@ -80,7 +80,11 @@ func (s *Selection) describeComputed(ctx context.Context, snapshot *source.Snaps
 	column.Number = 0
 	computed := newCandidate(computedMark+c.Name, column, sql)
 	functions, err := calledFunctions(ctx, snapshot, c.SQL)
-	computed.Unsteady = computed.Unsteady || s.looksOutside(c.SQL, functions)
+	if err != nil {
+		return nil, err
+	}
+	outside, err := s.looksOutside(ctx, snapshot, c.SQL, functions)
+	computed.Unsteady = computed.Unsteady || outside
 	for _, f := range functions {
 		computed.functions = append(computed.functions, f.Body)
 	}

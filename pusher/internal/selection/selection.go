@@ -93,8 +93,10 @@ func Select(ctx context.Context, s *source.Snapshot, e Entry, last *batch.Manife
 	if err := sel.checkFollowable(); err != nil {
 		return nil, err
 	}
-	if err := sel.useClock(ctx, s); err != nil {
-		return nil, err
+	for _, step := range []func(context.Context, *source.Snapshot) error{sel.checkNames, sel.useClock, sel.allowFunctions} {
+		if err := step(ctx, s); err != nil {
+			return nil, err
+		}
 	}
 	sel.Origin.Definition = digest(s.System, s.Database, s.Timeline, sel.Relation.OID, e.Where+sel.virtualInputs(e.Where), e.Query)
 	layout := []string{string(e.Mode)}

@@ -3,6 +3,7 @@ package selection
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"waybill.invalid/pusher/internal/source"
@@ -21,21 +22,44 @@ func (s *Selection) isView() bool { return s.Listed != nil && s.Listed.Kind == s
 
 // usePath lets the functions that a view or the config calls find what they would find for the role in psql.
 func (s *Selection) usePath(ctx context.Context, snapshot *source.Snapshot) error {
-	sql := s.configSQL()
-	if sql == "" && s.isView() {
+	switch {
+	case s.configSQL() != "":
+		return snapshot.Use(ctx, source.ConfigPath)
+	case s.isView():
 		return snapshot.Use(ctx, source.RolePath)
-	}
-	if sql == "" {
+	default:
 		return nil
 	}
-	if err := snapshot.Use(ctx, source.ConfigPath); err != nil {
-		return err
+}
+
+// checkNames refuses a name that could mean two things. The entry's SQL must have been described, which locks what it names.
+func (s *Selection) checkNames(ctx context.Context, snapshot *source.Snapshot) error {
+	names := bareNames(s.configSQL(), relationOrCall)
+	if len(names) == 0 {
+		return nil
 	}
-	shadowed, err := snapshot.Shadowed(ctx, bareNames(sql, relationOrCall))
+	shadowed, err := snapshot.Shadowed(ctx, names)
 	if err == nil && len(shadowed) > 0 {
 		return fmt.Errorf("a name in the entry's SQL could mean %s: write it with its schema", shadowed[0])
 	}
 	return err
+}
+
+// allowFunctions tells the snapshot if reading the entry may call the database's own functions.
+func (s *Selection) allowFunctions(ctx context.Context, snapshot *source.Snapshot) error {
+	calls := func(f Field) bool { return f.Unsteady || len(f.functions) > 0 }
+	if s.Query == "" && !s.isView() && s.SteadyFilter() && !slices.ContainsFunc(s.Fields, calls) {
+		return nil
+	}
+	var columns []string
+	for _, f := range s.Fields {
+		columns = append(columns, f.SQL)
+	}
+	filter := s.Filter
+	if s.Slices != nil {
+		filter += " AND false"
+	}
+	return snapshot.AllowFunctions(ctx, fmt.Sprintf("SELECT %s FROM %s WHERE %s", strings.Join(columns, ", "), s.From, filter))
 }
 
 // useClock has a view work out days and hours as it does for the role in psql. SQL from the config stays in UTC.

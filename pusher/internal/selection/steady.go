@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/source"
@@ -15,8 +16,8 @@ import (
 var (
 	plainGrouping = regexp.MustCompile(`(?i)\b(and|or|not|in|any|all|coalesce|lower|upper)\s*\(`)
 	callOrClock   = regexp.MustCompile(`(?i)[\w"]\s*\(|\b(select|table|values|now|today|yesterday|tomorrow|localtime\w*|current_\w+)\b`)
-	readsRelation = regexp.MustCompile(`(?is)\(\s*table\b|\bselect\b.*\b(from|join)\s+` + identifier + `\s*($|[^\s(\pL\pN_$]|\s[^\s(])`)
-	readsCatalog  = regexp.MustCompile(`(?i)\b(lo_get|current_setting|format_type|pg_get_\w+|\w+_description|to_reg\w+)\s*\(|(::|\bas\s)\s*reg(class|role|type|namespace|proc\w*)\b`)
+	query         = regexp.MustCompile(`(?i)\b(select|table|perform)\b`)
+	readsCatalog  = regexp.MustCompile(`(?i)\binformation_schema\b|\bexecute\s|\b(lo_get|enum_\w+|current_setting|format_type|pg_get_\w+|\w+_description|to_reg\w+)\s*\(|(::|\bas\s)\s*reg(class|role|type|namespace|proc\w*)\b`)
 )
 
 // SteadyFilter reports whether the filter, by its text, depends on nothing but
@@ -35,12 +36,41 @@ func (s *Selection) SteadyValues() bool {
 func (s *Selection) Steady() bool { return s.SteadyFilter() && s.SteadyValues() }
 
 // looksOutside reports whether an expression, which calls these functions, may read other tables or the catalog.
-func (s *Selection) looksOutside(sql string, functions []source.Function) bool {
-	code := literal.ReplaceAllString(sql, "''")
-	return readsRelation.MatchString(code) ||
-		readsCatalog.MatchString(code) ||
-		slices.ContainsFunc(functions, func(f source.Function) bool { return !f.Immutable }) ||
-		slices.ContainsFunc(s.Relation.Columns, func(c source.Column) bool { return c.Type.NamesObjects && namesAsText(sql, c.Name) })
+func (s *Selection) looksOutside(ctx context.Context, snapshot *source.Snapshot, sql string, functions []source.Function) (bool, error) {
+	texts := []string{sql}
+	for _, f := range functions {
+		switch {
+		case f.Immutable:
+		case f.Opaque:
+			return true, nil
+		default:
+			texts = append(texts, f.Body)
+		}
+	}
+	namesObjects := slices.ContainsFunc(s.Relation.Columns, func(c source.Column) bool { return c.Type.NamesObjects && namesAsText(sql, c.Name) })
+	catalog, relations := mayRead(texts)
+	if catalog || namesObjects || len(relations) == 0 {
+		return catalog || namesObjects, nil
+	}
+	return snapshot.NamesRelation(ctx, relations)
+}
+
+// mayRead reports whether any of the texts asks the catalog, and returns each word in a query that could be a relation's name.
+func mayRead(texts []string) (catalog bool, relations []string) {
+	for _, text := range texts {
+		code := literal.ReplaceAllStringFunc(text, func(found string) string {
+			// A quote in a comment starts no literal, so only what ends on its line is taken for one.
+			if strings.Contains(found, "\n") {
+				return found
+			}
+			return "''"
+		})
+		catalog = catalog || readsCatalog.MatchString(code)
+		if query.MatchString(code) {
+			relations = append(relations, bareNames(code, lastName)...)
+		}
+	}
+	return catalog, relations
 }
 
 // namesAsText reports whether SQL uses a column other than by its number, as in "kind::oid".
@@ -52,21 +82,18 @@ func namesAsText(sql, column string) bool {
 // calledFunctions returns the database's own functions that SQL calls, and those that they call.
 func calledFunctions(ctx context.Context, snapshot *source.Snapshot, sql string) ([]source.Function, error) {
 	var called []source.Function
-	seen := map[string]bool{}
-	for names := bareNames(sql, call); len(names) > 0; {
-		for _, name := range names {
-			seen[name] = true
-		}
-		found, err := snapshot.Functions(ctx, names)
+	for unread := sql; unread != ""; {
+		found, err := snapshot.Functions(ctx, callsIn(unread))
 		if err != nil {
 			return nil, err
 		}
-		called = append(called, found...)
-		names = nil
+		unread = ""
 		for _, f := range found {
-			names = append(names, bareNames(f.Body, call)...)
+			if !slices.Contains(called, f) {
+				called = append(called, f)
+				unread += f.Body + "\n"
+			}
 		}
-		names = slices.DeleteFunc(names, func(name string) bool { return seen[name] })
 	}
 	return called, nil
 }
@@ -93,6 +120,6 @@ func (s *Selection) checkFollowable() error {
 		return fmt.Errorf("column %q is %s, whose text changes with a rename that replication does not report: "+
 			"use `mode: incremental`, or list it under `exclude:`", column.Name, column.Type.Name)
 	}
-	return fmt.Errorf("computed column %q reads another table or the catalog, or calls a function that is not IMMUTABLE, "+
+	return fmt.Errorf("computed column %q reads another table or the catalog, or calls a function that may and is not IMMUTABLE, "+
 		"so it can change with no write for replication to report: use `mode: incremental`", column.Name)
 }

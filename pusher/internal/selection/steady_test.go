@@ -1,10 +1,9 @@
 package selection
 
 import (
+	"slices"
 	"strings"
 	"testing"
-
-	"waybill.invalid/pusher/internal/source"
 )
 
 func TestSteadyFilter(t *testing.T) {
@@ -26,25 +25,29 @@ func TestSteadyFilter(t *testing.T) {
 	}
 }
 
-func TestExpressionsThatLookOutsideTheirRow(t *testing.T) {
-	var s Selection
-	s.Relation.Columns = []source.Column{{Name: "kind", Type: source.Type{NamesObjects: true}}}
-	for sql, outside := range map[string]bool{
-		"profile->>'country'":                              false,
-		"extract(year FROM born)":                          false,
-		"(SELECT sum(n) FROM unnest(numbers) AS n)":        false,
-		"'select name from shops'":                         false,
-		"kind::oid":                                        false,
-		"kind::text":                                       true,
-		"tableoid::regclass::text":                         true,
-		"lo_get(picture)":                                  true,
-		"(SELECT name FROM shops WHERE id = shop)":         true,
-		"(SELECT max(rate)\nFROM  fx.rates)":               true,
-		`(SELECT 1 FROM unnest(a) JOIN "Shops" ON id = 1)`: true,
-		"shop IN (TABLE chosen)":                           true,
+func TestWhatAnExpressionMayRead(t *testing.T) {
+	for sql, want := range map[string]string{
+		"profile->>'country'":                       "",
+		"extract(year FROM shops)":                  "",
+		"(SELECT sum(n) FROM unnest(shops.sizes))":  "",
+		"'select name from shops'":                  "",
+		"tableoid::regclass::text":                  "catalog",
+		"lo_get(picture)":                           "catalog",
+		"BEGIN EXECUTE q INTO n; END":               "catalog",
+		"(SELECT name FROM app.shops)":              "shops",
+		`(SELECT 1 FROM unnest(a), "shops"WHERE b)`: "shops",
+		"shop IN (TABLE Shops)":                     "shops",
+		"-- don't\nSELECT FROM shops WHERE a = 'b'": "shops",
 	} {
-		if s.looksOutside(sql, nil) != outside {
-			t.Errorf("%q: looks outside is %t, want %t", sql, !outside, outside)
+		got := ""
+		switch catalog, relations := mayRead([]string{sql}); {
+		case catalog:
+			got = "catalog"
+		case slices.Contains(relations, "shops"):
+			got = "shops"
+		}
+		if got != want {
+			t.Errorf("%q may read %q, want %q", sql, got, want)
 		}
 	}
 }

@@ -3,6 +3,8 @@ package selection
 import (
 	"regexp"
 	"strings"
+
+	"waybill.invalid/pusher/internal/source"
 )
 
 // These read SQL by its text. They may find too much, as in a comment, which costs some work but gives no wrong value.
@@ -13,8 +15,16 @@ var (
 	call = regexp.MustCompile(identifier + `\s*\(`)
 	// relationOrCall finds the names that the search_path resolves. Those with a schema have a point before or after.
 	relationOrCall = regexp.MustCompile(`(?i)\b(?:from|join|table|only)\s+` + identifier + `(\s*\.)?|(\.\s*)?` + identifier + `\s*\(`)
-	literal        = regexp.MustCompile(`'[^']*'`)
+	// lastName finds every name but those before a point.
+	lastName = regexp.MustCompile(identifier + `(\s*\.)?`)
+	field    = regexp.MustCompile(`\.\s*` + identifier)
+	operator = regexp.MustCompile("[-+*/<>=~!@#%^&|`?]+")
+	literal  = regexp.MustCompile(`'[^']*'`)
 )
+
+func callsIn(sql string) source.Calls {
+	return source.Calls{Names: bareNames(sql, call), Fields: bareNames(sql, field), Operators: operator.FindAllString(sql, -1)}
+}
 
 // bareNames returns the identifiers that a pattern finds in SQL, as PostgreSQL spells them, unless it finds a point beside them.
 func bareNames(sql string, pattern *regexp.Regexp) []string {

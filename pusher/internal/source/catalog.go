@@ -56,7 +56,7 @@ SELECT n.nspname::text, c.relname::text, c.relkind::text,
   has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT'),
   ARRAY(SELECT a.attname::text FROM pg_attribute AS a WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum),
   d.tables, d.locks,
-  current_setting('max_locks_per_transaction')::int8 * (current_setting('max_connections')::int + current_setting('max_prepared_transactions')::int)
+  ` + roomSQL + `
 FROM demands AS d JOIN pg_class AS c ON c.oid = d.top JOIN pg_namespace AS n ON n.oid = c.relnamespace
 WHERE n.nspname !~ '^pg_' AND n.nspname != 'information_schema'
 ORDER BY n.nspname, c.relname`

@@ -14,6 +14,8 @@ import (
 var (
 	// ErrInterrupted marks a read that is worth repeating in a new snapshot.
 	ErrInterrupted = errors.New("the read was interrupted")
+	// ErrWithheld is a function that the role may not call.
+	ErrWithheld = errors.New("the role may not call it")
 	// ErrLocked is a read that would have had to wait for a lock.
 	ErrLocked = errors.New("another session holds an exclusive lock on the table, or on one that it reads: the next push tries again")
 )
@@ -38,7 +40,7 @@ func Explain(err error) error {
 	case refusal.Routine == "check_enable_rls":
 		return fmt.Errorf("%s: row-level security would hide rows from the copy; give the role BYPASSRLS", message)
 	case code == pgerrcode.InsufficientPrivilege && strings.Contains(message, " function "):
-		return fmt.Errorf("%s: grant the role EXECUTE on it, as in GRANT EXECUTE ON FUNCTION %s TO the role", message, lastWord(message))
+		return fmt.Errorf("%s: %w: run GRANT EXECUTE ON FUNCTION %s TO the role", message, ErrWithheld, lastWord(message))
 	case code == pgerrcode.InsufficientPrivilege:
 		return fmt.Errorf("%s: grant the role USAGE on the schema and SELECT on the whole table", message)
 	case code == pgerrcode.CharacterNotInRepertoire || code == pgerrcode.UntranslatableCharacter:

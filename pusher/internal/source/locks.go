@@ -43,6 +43,27 @@ func awaitLock(table *Listed) string {
 // neverWait sets the shortest timeout that there is.
 const neverWait = "SET LOCAL lock_timeout = '1ms'; "
 
+// AllowFunctions readies the snapshot for a query that may call the database's own functions. One of those could catch
+// the error of a lock timeout, and answer as if a table were empty. So the query's own locks
+// are taken now, and any further lock is waited for until the watcher ends the snapshot, which cannot be caught.
+func (s *Snapshot) AllowFunctions(ctx context.Context, query string) error {
+	if _, err := s.conn.Exec(ctx, "EXPLAIN "+query); err != nil {
+		return err
+	}
+	if s.db.hasHeavy.Load() {
+		const held = `SELECT count(*) FILTER (WHERE c.relkind NOT IN ('i', 'I')), count(*), ` + roomSQL + `
+FROM pg_locks AS l JOIN pg_class AS c ON c.oid = l.relation WHERE l.pid = pg_backend_pid()`
+		var demand LockDemand
+		if err := s.QueryRow(ctx, held).Scan(&demand.Tables, &demand.Locks, &demand.Room); err != nil {
+			return err
+		}
+		if err := demand.Afford(demand.Locks); err != nil {
+			return err
+		}
+	}
+	return s.Use(ctx, "SET LOCAL lock_timeout = 0; ")
+}
+
 // takeLocks locks the table and all below it.
 func takeLocks(table *Listed) string {
 	if table == nil || !table.Kind.lockable() {
@@ -62,12 +83,15 @@ type LockDemand struct {
 	Room int
 }
 
+const roomSQL = `current_setting('max_locks_per_transaction')::int8
+  * (current_setting('max_connections')::int + current_setting('max_prepared_transactions')::int)`
+
 // heavy reports whether so many readers, each with all the locks, would take over a quarter of the room.
 func (d LockDemand) heavy(readers int) bool { return d.Locks*readers > d.Room/4 }
 
-// Afford fails if one reader may not hold so many locks.
+// Afford fails if one reader may not hold so many locks. Past its room the server has only some slack, which is left to the application.
 func (d LockDemand) Afford(locks int) error {
-	if locks <= d.Room*3/4 {
+	if locks <= d.Room {
 		return nil
 	}
 	return fmt.Errorf("reading %d tables and partitions at once takes %d locks, and the server has room for %d, which the application needs too: "+

@@ -13,6 +13,8 @@ type Relation struct {
 	Partitions string
 	// Files is a digest of the files that hold the rows. TRUNCATE and every rewrite change it.
 	Files string
+	// Heaps counts the tables and partitions that have rows of their own.
+	Heaps int
 	// Foreign names a foreign table among those below this one.
 	Foreign string
 	// Unusual says that some rows may be stored by an extension: by another access method, or in inheriting tables.
@@ -56,6 +58,7 @@ func (r *Reader) Describe(ctx context.Context, table Listed) (Relation, error) {
 	const relation = treeSQL + `SELECT $1::text::regclass::oid, coalesce(obj_description($1::text::regclass, 'pg_class'), ''),
   CASE WHEN count(*) > 1 THEN left(encode(sha256(string_agg(oid::text, ',' ORDER BY oid)::bytea), 'hex'), 12) ELSE '' END,
   left(encode(sha256(string_agg(oid || '.' || relfilenode, ',' ORDER BY oid)::bytea), 'hex'), 12),
+  count(*) FILTER (WHERE relkind = 'r'),
   concat(min(oid::regclass::text) FILTER (WHERE relkind = 'f')),
   bool_or(relkind = 'r' AND (relam != (SELECT oid FROM pg_am WHERE amname = 'heap') OR (oid != $1::text::regclass AND NOT relispartition))),
   coalesce(sum(pg_relation_size(oid)), 0)::int8 / current_setting('block_size')::int8,
@@ -77,7 +80,7 @@ ORDER BY indisprimary DESC, indnkeyatts, 1`
 
 	var rel Relation
 	err := r.QueryRow(ctx, relation, table.SQL()).Scan(
-		&rel.OID, &rel.Comment, &rel.Partitions, &rel.Files, &rel.Foreign, &rel.Unusual, &rel.Pages, &rel.LongestHeap, &rel.Bytes)
+		&rel.OID, &rel.Comment, &rel.Partitions, &rel.Files, &rel.Heaps, &rel.Foreign, &rel.Unusual, &rel.Pages, &rel.LongestHeap, &rel.Bytes)
 	if err != nil {
 		return rel, fmt.Errorf("describe the table: %w", err)
 	}

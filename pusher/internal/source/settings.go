@@ -39,10 +39,12 @@ func PrintedAsUsual(text string) string {
 }
 
 // Shadowed returns those of the names that mean a relation or a function in public, and another one earlier in the search_path.
+// A relation counts only if the reader has locked it, as the name may be a column's.
 func (r *Reader) Shadowed(ctx context.Context, names []string) ([]string, error) {
 	const shadowed = `WITH objects AS (
   SELECT 'relation' AS kind, relname AS name, relnamespace AS namespace FROM pg_class
     WHERE relname = ANY ($1::name[]) AND relkind IN ('r', 'p', 'v', 'm', 'f')
+      AND (relnamespace = to_regnamespace('public') OR oid IN (SELECT relation FROM pg_locks WHERE pid = pg_backend_pid()))
   UNION SELECT 'function', proname, pronamespace FROM pg_proc WHERE proname = ANY ($1::name[])),
 placed AS (
   SELECT o.kind, o.name, n.nspname, array_position(current_schemas(false), n.nspname) AS place

@@ -23,29 +23,37 @@ const blockingSQL = `WITH locks AS MATERIALIZED (
   SELECT pid, database, relation, mode, granted FROM pg_catalog.pg_locks WHERE locktype = 'relation'),
 wanted AS (SELECT DISTINCT relation FROM locks AS waiting JOIN locks AS held USING (database, relation)
   WHERE NOT waiting.granted AND waiting.mode = 'AccessExclusiveLock' AND held.granted AND held.pid = ANY ($1::int[]))
-SELECT ARRAY(SELECT relation FROM wanted UNION SELECT relid::oid FROM wanted, pg_catalog.pg_partition_ancestors(relation))`
+SELECT ARRAY(SELECT relation FROM wanted UNION SELECT relid::oid FROM wanted, pg_catalog.pg_partition_ancestors(relation)),
+  EXISTS (SELECT FROM locks WHERE NOT granted AND pid = ANY ($1::int[]))`
 
 // watch ends the snapshot when another session waits for one of its locks, since the application would queue behind that one.
-// It also ends a snapshot that it cannot watch.
+// It also ends a snapshot that keeps waiting for a lock itself, or that it cannot watch.
 func (s *Snapshot) watch(ctx context.Context, end context.CancelCauseFunc) {
 	if s.db.watcher == nil {
 		return
 	}
 	const mostFailures = 3
 	failures := 0
+	waited := false
 	for tick := time.Tick(400 * time.Millisecond); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-tick:
 		}
-		var wanted []uint32
-		err := s.db.watcher.QueryRow(ctx, blockingSQL, s.readerPIDs()).Scan(&wanted)
+		var (
+			wanted []uint32
+			waits  bool
+		)
+		err := s.db.watcher.QueryRow(ctx, blockingSQL, s.readerPIDs()).Scan(&wanted, &waits)
 		switch {
 		case err == nil && len(wanted) > 0:
 			end(GaveWayError{Relations: wanted})
+		case err == nil && waits && waited:
+			end(ErrLocked)
 		case err == nil:
 			failures = 0
+			waited = waits
 		case failures < mostFailures:
 			failures++
 		default:

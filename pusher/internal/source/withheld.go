@@ -63,7 +63,7 @@ func (w *withheld) why(needed ...optional) error {
 	}
 	for _, o := range needed {
 		if refusal := (*w)[o]; refusal != nil {
-			return fmt.Errorf("%s: run GRANT EXECUTE ON FUNCTION %s TO the role, or read from another server of the database", refusal.Error(), o.functions)
+			return fmt.Errorf("%s: %w: run GRANT EXECUTE ON FUNCTION %s TO the role", refusal.Error(), ErrWithheld, o.functions)
 		}
 	}
 	return errors.New("read from another server of the database")
