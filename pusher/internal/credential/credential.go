@@ -28,10 +28,14 @@ var (
 	secret = regexp.MustCompile(`(passwords?|passwd|passphrase|passcode|secret|token|apikey|privatekey|secretkey|accesskey)(hash|salt|digest)?$`)
 	word   = regexp.MustCompile(`(^|_)(pwd|pw|pwhash|passhash|secrets|credentials?|salt|jwt|(security|secret)_answer)$`)
 	pass   = regexp.MustCompile(`^((user|admin|db|smtp|ftp|mail|auth|login|proxy|hashed|encrypted)_)?pass$`)
-	key    = regexp.MustCompile(`(^|_)(api|secret|private|priv|access|auth|signing|encryption|encrypted|master|session|activation|reset|hmac|aes|otp|totp)_keys?$`)
-	tokens = regexp.MustCompile(`(^|_)(auth|access|refresh|api)_tokens$`)
+	key    = regexp.MustCompile(`(^|_)(api|secret|private|priv|access|auth|signing|encryption|encrypted|master|session|activation|reset|hmac|aes|otp|totp|ssh)_keys?$`)
+	// phrase matches the pairs of words of which neither tells alone.
+	phrase = regexp.MustCompile(`(^|_)((otp|totp|hotp|mfa)_seed|(seed|recovery|mnemonic)_phrase|pin_block|password_history|(database|db)_ur[il])$`)
+	// connection has an ending that form would take off.
+	connection = regexp.MustCompile(`(^|_)conn(ection)?_?string(_encrypted|_enc)?$`)
+	tokens     = regexp.MustCompile(`(^|_)(auth|access|refresh|api)_tokens$`)
 	// code matches the credentials that may be stored as numbers.
-	code = regexp.MustCompile(`(^|_)(otp|totp|passcode|cvv|cvc|(recovery|backup|reset|verification|otp|mfa|two_factor)_codes?)$`)
+	code = regexp.MustCompile(`(^|_)(otp|totp|passcode|cv[vc](_\d|_code|_number)?|(card_security|recovery|backup|reset|verification|otp|mfa|two_factor)_codes?)$`)
 	// hashedPIN leaves out a plain pin, which is as often a place on a map.
 	hashedPIN = regexp.MustCompile(`(^|_)(pin_(hash|digest)|(hashed|encrypted)_pin)$`)
 
@@ -98,8 +102,11 @@ func namesCredential(name string) bool {
 	if harmless.MatchString(stem) {
 		return false
 	}
-	patterns := []*regexp.Regexp{secret, word, pass, key, tokens, code}
-	return hashedPIN.MatchString(name) || slices.ContainsFunc(patterns, func(p *regexp.Regexp) bool { return p.MatchString(stem) })
+	patterns := []*regexp.Regexp{secret, word, pass, key, phrase, tokens, code}
+	if hashedPIN.MatchString(name) || connection.MatchString(name) {
+		return true
+	}
+	return slices.ContainsFunc(patterns, func(p *regexp.Regexp) bool { return p.MatchString(stem) })
 }
 
 var (
