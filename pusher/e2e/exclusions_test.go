@@ -61,6 +61,40 @@ func TestExclusionFollowsItsColumnOnTheFirstPush(t *testing.T) {
 	wantNoCard(t, r)
 }
 
+func TestExclusionFollowsItsColumnThroughSQLText(t *testing.T) {
+	r := setUp(t, cards+`CREATE VIEW v AS SELECT id, card pan FROM t;
+		CREATE TABLE orders (id int PRIMARY KEY, total int); INSERT INTO orders VALUES (1, 5);
+		CREATE FUNCTION h() RETURNS SETOF t LANGUAGE sql AS 'select distinct on (id) * from t';
+		CREATE FUNCTION dump() RETURNS SETOF jsonb LANGUAGE sql AS 'select to_jsonb(x) from t x';
+		CREATE FUNCTION totals() RETURNS SETOF orders LANGUAGE sql AS 'select * from orders t -- don''t lock';
+		CREATE FUNCTION holder() RETURNS text LANGUAGE sql AS 'select name from t where card is not null';
+		CREATE VIEW dumped AS SELECT dump() AS pan;
+		CREATE VIEW sampled AS SELECT histogram_bounds::text AS pan FROM pg_stats WHERE tablename = 't';
+		CREATE VIEW as_xml AS SELECT table_to_xml('t', true, true, '')::text AS pan;
+		CREATE VIEW harmless AS SELECT o.total, holder(), count(t.*) FROM totals() o LEFT JOIN t USING (id) GROUP BY 1;
+		CREATE TABLE fix_1234 AS SELECT id, card FROM t`, `tables:
+  t: {exclude: card}
+  filtered: {query: "select v.* from v join t using (id) where t.card is not null"}
+  commented: {query: "select * from v -- has no card"}
+  united: {query: "select 'x' as pan union all select pan from v"}
+  starred: {query: "select id, name, name as pan from t union all select * from t"}
+  called: {query: "select * from h()"}
+  whole: {query: "select to_jsonb(t) pan from t"}
+  cast: {query: "select pan::varchar(20) from v"}
+  meant: {query: "with c as (select * from t) select upper(name), length(card) from c"}
+  trimmed: {query: "select *, upper(name) from t", exclude: card}
+  public.*:`)
+	const maybe = `may come from "card", which was excluded from public.t`
+	wantRefusals(t, r, map[string]string{
+		"v": panExcluded, "filtered": panExcluded, "commented": panExcluded, "united": panExcluded,
+		"starred": panExcluded, "whole": panExcluded, "cast": panExcluded,
+		"called": maybe, "dumped": maybe, "sampled": maybe, "as_xml": maybe,
+		"fix_1234": "looks like a copy",
+	})
+	wantExit(t, r.Run("check"), 1, "or if no excluded value is in it")
+	wantNoCard(t, r)
+}
+
 func TestExclusionHoldsUpAndDownAnInheritanceTree(t *testing.T) {
 	r := setUp(t, cardParts+`CREATE TABLE parent (id int, card text); CREATE TABLE child () INHERITS (parent); INSERT INTO child VALUES (1, 'HUSH')`,
 		"tables: {t: {exclude: card}, t_1: , child: {exclude: card}, parent: }")

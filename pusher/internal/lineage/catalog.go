@@ -2,6 +2,7 @@ package lineage
 
 import (
 	"context"
+	"slices"
 
 	"waybill.invalid/pusher/internal/source"
 )
@@ -63,44 +64,54 @@ func (t *Tracer) callInputs(ctx context.Context, c call) (inputs, error) {
 	if err != nil {
 		return inputs{}, err
 	}
+	position, width := positionAmong(body.Columns, c.number)
 	switch {
 	case body.Tree != "":
 		tree, err := t.parse(body.Tree)
 		if err != nil {
 			return inputs{}, err
 		}
-		found = resultInputs(tree, c.number)
+		found = resultInputs(tree, position)
 	case body.Text != "":
-		text := readText(body.Text)
-		found, err = t.textInputs(ctx, text, text.mayRead)
+		found, err = t.textInputs(ctx, readBody(body), position, width)
 		if err != nil {
 			return inputs{}, err
+		}
+		if body.RowOf != 0 {
+			found.columns = append(found.columns, source.Place{Relation: body.RowOf, Number: int16(c.number)})
 		}
 	}
 	t.calls[c] = found
 	return found, nil
 }
 
-// textInputs returns the functions that SQL names, and the wanted columns of the relations that it names.
-func (t *Tracer) textInputs(ctx context.Context, text sqlText, wanted func(column string) bool) (inputs, error) {
-	relations, functions, err := t.Reader.Called(ctx, text.sortedNames())
+// positionAmong turns a column's number into its position among those that are not dropped, and counts these.
+func positionAmong(columns []string, number int) (position, width int) {
+	position = number
+	for i, name := range columns {
+		switch {
+		case name != "":
+			width++
+		case i < number:
+			position--
+		}
+	}
+	return position, width
+}
+
+func (t *Tracer) textInputs(ctx context.Context, body textBody, position, width int) (inputs, error) {
+	catalog, err := t.lookUp(ctx, body.names())
 	if err != nil {
 		return inputs{}, err
 	}
-	var found inputs
-	for _, function := range functions {
-		found.calls = append(found.calls, call{function: function, number: everyColumn})
+	// A function can set its own search path.
+	for i := range catalog.relations {
+		catalog.relations[i].Visible = true
 	}
-	for _, oid := range relations {
-		family, err := t.Family(ctx, oid)
-		if err != nil {
-			return inputs{}, err
-		}
-		for i, name := range family[0].Columns {
-			if wanted(name) {
-				found.columns = append(found.columns, source.Place{Relation: oid, Number: int16(i + 1)})
-			}
-		}
-	}
-	return found, nil
+	return body.inputs(catalog, position, width), nil
+}
+
+func (t *Tracer) lookUp(ctx context.Context, names []string) (namedObjects, error) {
+	relations, functions, err := t.Reader.Called(ctx, slices.Compact(slices.Sorted(slices.Values(names))))
+	return namedObjects{relations: relations, functions: functions}, err
 }

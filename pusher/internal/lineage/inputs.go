@@ -15,6 +15,9 @@ const everyColumn = 0
 // firstUserOID is above the OIDs of all built-in functions.
 const firstUserOID = 16384
 
+// countOID is the aggregate count(value).
+const countOID = 2147
+
 // The values of a range table entry's rtekind, and of a subquery's subLinkType.
 const (
 	relationEntry = 0
@@ -31,6 +34,37 @@ const (
 type inputs struct {
 	columns []source.Place
 	calls   []call
+	// anything says that any column of the database may be among them.
+	anything bool
+	// guessed says that they may be too many.
+	guessed bool
+	// named holds the columns that a query's text asks for by name.
+	named []string
+}
+
+func (in inputs) plus(other inputs) inputs {
+	return inputs{
+		columns:  union(in.columns, other.columns),
+		calls:    union(in.calls, other.calls),
+		anything: in.anything || other.anything,
+		guessed:  in.guessed || other.guessed,
+		named:    union(in.named, other.named),
+	}
+}
+
+func (in inputs) guess() inputs {
+	in.guessed = true
+	return in
+}
+
+func union[T comparable](a, b []T) []T {
+	all := slices.Clip(a)
+	for _, item := range b {
+		if !slices.Contains(all, item) {
+			all = append(all, item)
+		}
+	}
+	return all
 }
 
 // call is one column of a function's result.
@@ -115,6 +149,7 @@ func (f *finder) expression(n *node, s *scope) {
 	case n.kind == "QUERY":
 		f.output(n, everyColumn, s)
 	case n.kind == "SUBLINK" && n.number("subLinkType") == existsSublink:
+	case countsRows(n):
 	default:
 		f.call(n.number("funcid"), everyColumn)
 		f.call(n.number("opfuncid"), everyColumn)
@@ -124,7 +159,14 @@ func (f *finder) expression(n *node, s *scope) {
 	}
 }
 
+// countsRows reports whether a node is count(t.*), which tells only how many rows there are.
+func countsRows(n *node) bool {
+	argument := n.field("args").item(1).field("expr")
+	return n.number("aggfnoid") == countOID && argument.kind == "VAR" && argument.number("varattno") == everyColumn
+}
+
 func (f *finder) call(function, number int) {
+	f.anything = f.anything || dumpers[function] != ""
 	if function >= firstUserOID {
 		f.calls = append(f.calls, call{function: uint32(function), number: number})
 	}

@@ -15,6 +15,17 @@ import (
 type Column struct {
 	Relation *source.Definition
 	Number   int16
+	// Guessed says that it is not certain that they do.
+	Guessed bool
+}
+
+// Origins are where a column's values come from.
+type Origins struct {
+	Columns []Column
+	// Anywhere says that they may come from any column of the database.
+	Anywhere bool
+	// Named holds the names of the columns that a query selects for this one, other than by * or in a whole row.
+	Named []string
 }
 
 // Name returns the column's name.
@@ -39,41 +50,30 @@ func New(reader *source.Reader) *Tracer {
 }
 
 // Trace returns a column itself, and then every column that its values come from.
-func (t *Tracer) Trace(ctx context.Context, place source.Place) ([]Column, error) {
+func (t *Tracer) Trace(ctx context.Context, place source.Place) (Origins, error) {
 	return t.trace(ctx, inputs{columns: []source.Place{place}})
 }
 
-// TraceQuery traces each column of a query. Names are theirs, in order.
-//
-// The server gives no origin for an expression, or for a column of a UNION.
-// That is traced to the columns of its name in the relations that the query names.
-func (t *Tracer) TraceQuery(ctx context.Context, query string, names []string) ([][]Column, error) {
+// TraceQuery traces each column of a query.
+func (t *Tracer) TraceQuery(ctx context.Context, query string) ([]Origins, error) {
 	places, err := t.Reader.Selected(ctx, query)
 	if err != nil {
 		return nil, err
 	}
-	var unplaced []string
-	for i, place := range places {
-		if place.Relation == 0 {
-			unplaced = append(unplaced, names[i])
-		}
+	code := tokenize(query).split(";")[0]
+	catalog, err := t.lookUp(ctx, code.names())
+	if err != nil {
+		return nil, err
 	}
-	var namesakes inputs
-	if len(unplaced) > 0 {
-		namesakes, err = t.textInputs(ctx, readText(query), func(column string) bool { return slices.Contains(unplaced, column) })
-		if err != nil {
-			return nil, err
-		}
-	}
-	traced := make([][]Column, len(places))
+	selected := (&textScope{catalog: catalog}).query(code)
+	traced := make([]Origins, len(places))
 	for i, place := range places {
-		start := []source.Place{place}
-		if place.Relation == 0 {
-			start = slices.DeleteFunc(slices.Clone(namesakes.columns), func(p source.Place) bool {
-				return t.families[p.Relation][0].Columns[p.Number-1] != names[i]
-			})
+		start := selected.at(i+1, len(places))
+		// The server is exact, but gives no origin for an expression or for a column of a UNION.
+		if place.Relation != 0 {
+			start = inputs{columns: []source.Place{place}, named: start.named}
 		}
-		traced[i], err = t.trace(ctx, inputs{columns: start})
+		traced[i], err = t.trace(ctx, start)
 		if err != nil {
 			return nil, err
 		}
@@ -84,18 +84,31 @@ func (t *Tracer) TraceQuery(ctx context.Context, query string, names []string) (
 // walk is one trace under way.
 type walk struct {
 	*Tracer
-	found       []Column
+	found       Origins
 	seenColumns map[source.Place]bool
 	seenCalls   map[call]bool
+	// guesses wait until all that is certain has been followed, so that what is reached both ways counts as certain.
+	guesses  inputs
+	guessing bool
 }
 
-func (t *Tracer) trace(ctx context.Context, start inputs) ([]Column, error) {
+func (t *Tracer) trace(ctx context.Context, start inputs) (Origins, error) {
 	w := walk{Tracer: t, seenColumns: map[source.Place]bool{}, seenCalls: map[call]bool{}}
-	err := w.follow(ctx, start)
+	w.found.Named = start.named
+	if err := w.follow(ctx, start); err != nil {
+		return Origins{}, err
+	}
+	w.guessing = true
+	err := w.follow(ctx, w.guesses)
 	return w.found, err
 }
 
 func (w *walk) follow(ctx context.Context, in inputs) error {
+	if in.guessed && !w.guessing {
+		w.guesses = w.guesses.plus(in)
+		return nil
+	}
+	w.found.Anywhere = w.found.Anywhere || in.anything
 	for _, place := range in.columns {
 		if err := w.followColumn(ctx, place); err != nil {
 			return err
@@ -137,7 +150,11 @@ func (w *walk) followColumn(ctx context.Context, place source.Place) error {
 	if place.Number < 0 || int(place.Number) > len(relation.Columns) || relation.Columns[place.Number-1] == "" {
 		return nil
 	}
-	w.found = append(w.found, Namesakes(family, relation.Columns[place.Number-1])...)
+	for _, c := range Namesakes(family, relation.Columns[place.Number-1]) {
+		c.Guessed = w.guessing
+		w.found.Columns = append(w.found.Columns, c)
+		w.found.Anywhere = w.found.Anywhere || holdsSamples(c)
+	}
 	next, err := w.columnInputs(relation, place.Number)
 	if err != nil {
 		return err

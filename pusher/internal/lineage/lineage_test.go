@@ -25,6 +25,9 @@ CREATE FUNCTION both_of() RETURNS TABLE (a text, b text) LANGUAGE sql BEGIN ATOM
 CREATE FUNCTION quoted(int) RETURNS text LANGUAGE sql AS 'SELECT max(CARD) || count(*) FROM t';
 CREATE FUNCTION looping(n int) RETURNS text LANGUAGE plpgsql AS 'BEGIN RETURN looping(n - 1) || quoted(n); END';
 CREATE FUNCTION starred() RETURNS SETOF u LANGUAGE sql AS 'SELECT * FROM u';
+CREATE FUNCTION built() RETURNS SETOF t LANGUAGE plpgsql AS 'BEGIN RETURN QUERY EXECUTE current_setting(''app.query''); END';
+CREATE FUNCTION parsed() RETURNS SETOF t LANGUAGE sql BEGIN ATOMIC SELECT * FROM t; END;
+CREATE FUNCTION paired(n int = 0, OUT a text, OUT b text) LANGUAGE sql AS 'SELECT name, card FROM t';
 CREATE OPERATOR ### (RIGHTARG = int, FUNCTION = card_of);`
 
 // views holds, for each query, the tables' columns that its column x comes from.
@@ -58,7 +61,17 @@ var views = map[string]string{
 	`SELECT a AS x FROM both_of()`:                                                          "t.name",
 	`SELECT b AS x FROM both_of()`:                                                          "t.card",
 	`SELECT looping(1) AS x`:                                                                "t.card",
-	`SELECT note AS x FROM starred()`:                                                       "u.id u.note",
+	`SELECT note AS x FROM starred()`:                                                       "u.note",
+	`SELECT name AS x FROM built()`:                                                         "t.name",
+	`SELECT card AS x FROM built()`:                                                         "t.card",
+	`SELECT card AS x FROM parsed()`:                                                        "t.card",
+	`SELECT a AS x FROM paired()`:                                                           "t.name",
+	`SELECT count(t.*) AS x FROM u LEFT JOIN t USING (id)`:                                  "",
+	`SELECT count(card) AS x FROM t`:                                                        "t.card",
+	`SELECT histogram_bounds::text AS x FROM pg_stats`:                                      "anywhere",
+	`SELECT most_common_vals::text AS x FROM pg_stats_ext`:                                  "anywhere",
+	`SELECT null_frac AS x FROM pg_stats`:                                                   "pg_statistic.stanullfrac",
+	`SELECT table_to_xml('t', true, true, '')::text AS x`:                                   "anywhere",
 	`SELECT xmin::text AS x FROM t`:                                                         "",
 }
 
@@ -69,9 +82,12 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func tableColumns(columns []Column) string {
+func tableColumns(origins Origins) string {
+	if origins.Anywhere {
+		return "anywhere"
+	}
 	var names []string
-	for _, c := range columns {
+	for _, c := range origins.Columns {
 		if c.Relation.Rule == "" {
 			names = append(names, c.Relation.Name+"."+c.Name())
 		}
@@ -115,13 +131,23 @@ func TestColumnsAreTracedToTheirTables(t *testing.T) {
 		exec("ROLLBACK; DROP MATERIALIZED VIEW v")
 	}
 
+	for oid, want := range dumpers {
+		var name string
+		must(t, owner.QueryRow(ctx, "SELECT proname::text FROM pg_proc WHERE oid = $1::int8", oid).Scan(&name))
+		if name != want {
+			t.Errorf("function %d is %s, want %s", oid, name, want)
+		}
+	}
+
 	for query, want := range map[string]string{
 		`SELECT b AS card FROM inner_view;`:                                "t.card",
-		`SELECT card FROM t UNION ALL SELECT note FROM u`:                  "t.card",
+		`SELECT card FROM t UNION ALL SELECT note FROM u`:                  "t.card u.note",
+		`SELECT b FROM paired()`:                                           "t.card",
+		`SELECT most_common_vals::text FROM pg_stats`:                      "anywhere",
 		`SELECT 1 AS card -- of no table, though this comment names some.`: "",
 	} {
 		must(t, db.WithSnapshot(ctx, nil, func(ctx context.Context, s *source.Snapshot) error {
-			columns, err := New(s.Reader).TraceQuery(ctx, query, []string{"card"})
+			columns, err := New(s.Reader).TraceQuery(ctx, query)
 			if err == nil && tableColumns(columns[0]) != want {
 				t.Errorf("%s\ncomes from %q, want %q", query, tableColumns(columns[0]), want)
 			}

@@ -3,6 +3,7 @@ package push
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -81,10 +82,14 @@ func (p *Pusher) CheckLeaks(ctx context.Context, table *scan.Table, s state.Stat
 // leakError holds a table for its leaks. It names the other situations that the same --confirm would accept.
 func leakError(table string, situations []string, leaks []selection.Leak) error {
 	var columns []string
+	condition := "the values may leave the database"
 	for _, leak := range leaks {
 		situations = append(situations, leak.String())
 		columns = append(columns, strconv.Quote(leak.Column.Name))
 	}
+	if !slices.ContainsFunc(leaks, func(leak selection.Leak) bool { return !leak.Guessed }) {
+		condition = "no excluded value is in it, or " + condition
+	}
 	return fmt.Errorf("%s. Nothing was changed: list %s under `exclude:` for this table too, "+
-		"or if the values may leave the database, run `waybill push --confirm %s`", strings.Join(situations, "; "), strings.Join(columns, ", "), table)
+		"or if %s, run `waybill push --confirm %s`", strings.Join(situations, "; "), strings.Join(columns, ", "), condition, table)
 }

@@ -13,6 +13,7 @@ import (
 
 // Exclusions are those that a bucket's heartbeats remember. The zero value has none.
 type Exclusions struct {
+	all []*batch.Exclusion
 	// byTable holds them by the first part of their places, and then by the whole.
 	byTable map[string]map[string][]*batch.Exclusion
 	// renamed holds those with several names, by their table's schema and name.
@@ -33,7 +34,8 @@ func ExclusionsIn(beats []batch.Heartbeat) Exclusions {
 	return known
 }
 
-func (x Exclusions) add(e *batch.Exclusion) {
+func (x *Exclusions) add(e *batch.Exclusion) {
+	x.all = append(x.all, e)
 	for _, place := range append(slices.Collect(maps.Values(e.Holders)), e.Place) {
 		table := tablePart(place)
 		if x.byTable[table] == nil {

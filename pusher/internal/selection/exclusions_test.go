@@ -51,8 +51,19 @@ func TestOnlyAPlainCopyIsATwin(t *testing.T) {
 		{absent, "users_old", "id email", true},
 		{absent, "orders", "id email", false},
 	} {
-		if got := c.of.resembles(c.name, strings.Fields(c.columns)); got != c.twin {
+		if got := c.of.resembles(c.name, strings.Fields(c.columns), "email"); got != c.twin {
 			t.Errorf("%s (%s) is a twin: %t", c.name, c.columns, got)
+		}
+	}
+}
+
+func TestSomeColumnsOfATableAreACopyUnlessTheNameIsGeneric(t *testing.T) {
+	wide := original{name: "wide", columns: strings.Fields("id name card city country born")}
+	for columns, twin := range map[string]bool{"card id": true, "card": true, "card player": false, "name id": false} {
+		names := strings.Fields(columns)
+		got := wide.resembles("fix_1234", names, names[0])
+		if got != twin {
+			t.Errorf("(%s) is a twin: %t", columns, got)
 		}
 	}
 }

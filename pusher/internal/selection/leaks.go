@@ -15,6 +15,8 @@ type Leak struct {
 	Same bool
 	// Twin says that the catalog does not show it: the table only looks like a copy of the other.
 	Twin bool
+	// Guessed says that it could not be told whether the column comes from them.
+	Guessed bool
 }
 
 func (l Leak) String() string {
@@ -25,6 +27,8 @@ func (l Leak) String() string {
 	switch {
 	case l.Twin:
 		return fmt.Sprintf("column %q is excluded from %s, of which this table looks like a copy", l.Column.Name, table)
+	case l.Guessed:
+		return fmt.Sprintf("column %q may come from %q, which was excluded from %s", l.Column.Name, name, table)
 	case l.Column.Name == name:
 		return fmt.Sprintf("column %q was excluded from %s", name, table)
 	case l.Same:

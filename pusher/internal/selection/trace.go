@@ -35,19 +35,18 @@ func (s *Selection) Leaks(ctx context.Context, tracer *lineage.Tracer, known Exc
 		if !shipsFromSource(c) {
 			continue
 		}
-		from, err := m.exclusionsAmong(ctx, origins[i])
+		certain, possible, err := m.exclusionsAmong(ctx, origins[i])
 		if err != nil {
 			return nil, err
 		}
-		if s.Query != "" {
-			from = slices.DeleteFunc(from, func(e batch.Exclusion) bool { return asksFor(s.Query, c.Name, e.Names[0]) })
-		}
 		was, seen := columnByID(previous, c.ID)
-		leak := Leak{Column: c, Twin: len(from) == 0 && !seen}
+		leak := Leak{Column: c, Twin: len(certain)+len(possible) == 0 && !seen}
 		if leak.Twin {
-			from = copied[c.Name]
+			certain = copied[c.Name]
 		}
-		leak.From = unconfirmed(from, was.Confirmed)
+		certain = unconfirmed(certain, was.Confirmed)
+		leak.From = slices.Concat(certain, unconfirmed(possible, was.Confirmed))
+		leak.Guessed = len(certain) == 0
 		if len(leak.From) > 0 {
 			leak.Same = leak.From[0].Place == placeID(s.Origin, c.Number)
 			leaks = append(leaks, leak)
@@ -58,22 +57,12 @@ func (s *Selection) Leaks(ctx context.Context, tracer *lineage.Tracer, known Exc
 
 func shipsFromSource(c batch.OriginColumn) bool { return c.Reading != "" && !isComputed(c) }
 
-// asksFor reports whether a query's author has selected an excluded column on purpose, as the result's column.
-// Under a star it may be named only in a condition.
-func asksFor(query, column, excluded string) bool {
-	return mentions(query, excluded) && (column != excluded || !lineage.SelectsAll(query))
-}
-
 // traceShipped returns where each shipped column comes from, by its index in the origin.
-func (s *Selection) traceShipped(ctx context.Context, tracer *lineage.Tracer) ([][]lineage.Column, error) {
+func (s *Selection) traceShipped(ctx context.Context, tracer *lineage.Tracer) ([]lineage.Origins, error) {
 	if s.Query != "" {
-		var names []string
-		for _, c := range s.Relation.Columns {
-			names = append(names, c.Name)
-		}
-		return tracer.TraceQuery(ctx, s.Query, names)
+		return tracer.TraceQuery(ctx, s.Query)
 	}
-	origins := make([][]lineage.Column, len(s.Origin.Columns))
+	origins := make([]lineage.Origins, len(s.Origin.Columns))
 	for i, c := range s.Origin.Columns {
 		if !shipsFromSource(c) {
 			continue
@@ -98,16 +87,49 @@ type matcher struct {
 	standing map[*batch.Exclusion]bool
 }
 
-func (m matcher) exclusionsAmong(ctx context.Context, columns []lineage.Column) ([]batch.Exclusion, error) {
-	var found []batch.Exclusion
-	for _, c := range columns {
+// exclusionsAmong returns the exclusions that a column certainly comes from, and those that it may.
+// It leaves out those that a query asks for by name.
+func (m matcher) exclusionsAmong(ctx context.Context, origins lineage.Origins) (certain, possible []batch.Exclusion, err error) {
+	for _, c := range origins.Columns {
 		excluded, err := m.exclusionsIn(ctx, *c.Relation)
+		if err != nil {
+			return nil, nil, err
+		}
+		if c.Guessed {
+			possible = append(possible, excluded[c.Number]...)
+		} else {
+			certain = append(certain, excluded[c.Number]...)
+		}
+	}
+	if origins.Anywhere {
+		all, err := m.allExclusions(ctx)
+		if err != nil {
+			return nil, nil, err
+		}
+		possible = append(possible, all...)
+	}
+	askedFor := func(e batch.Exclusion) bool { return slices.Contains(origins.Named, e.Names[0]) }
+	return slices.DeleteFunc(certain, askedFor), slices.DeleteFunc(possible, askedFor), nil
+}
+
+// allExclusions returns the config's exclusions, and then the remembered ones that still hold.
+func (m matcher) allExclusions(ctx context.Context) ([]batch.Exclusion, error) {
+	var all []batch.Exclusion
+	for _, o := range m.rules.originals() {
+		for _, name := range o.excluded {
+			all = append(all, batch.Exclusion{Schema: o.schema, Relation: o.name, Names: []string{name}})
+		}
+	}
+	for _, e := range m.known.all {
+		stands, err := m.stands(ctx, e)
 		if err != nil {
 			return nil, err
 		}
-		found = append(found, excluded[c.Number]...)
+		if stands {
+			all = append(all, *e)
+		}
 	}
-	return found, nil
+	return all, nil
 }
 
 func (m matcher) exclusionsIn(ctx context.Context, relation source.Definition) (map[int16][]batch.Exclusion, error) {

@@ -37,9 +37,19 @@ func (r *rules) findOriginals(tables []config.Table, listed []source.Listed) []o
 	return originals
 }
 
-// resembles reports whether a table is plainly a copy of the original. Either three quarters of their
-// columns are the same, or it is named after the original and one has all of the other's columns.
-func (o original) resembles(name string, columns []string) bool {
+// LooksLikeCopy reports whether a column that two tables have was plainly copied from the second to the first.
+func LooksLikeCopy(table, of source.Listed, column string) bool {
+	return original{name: of.Name, columns: of.Columns}.resembles(table.Name, table.Columns, column)
+}
+
+// genericNames are found in tables that have nothing to do with each other.
+var genericNames = []string{
+	"address", "body", "code", "comment", "comments", "content", "data", "description", "details", "email", "id", "key", "label",
+	"message", "metadata", "name", "note", "notes", "payload", "phone", "status", "text", "title", "type", "url", "value",
+}
+
+// resembles reports whether a table that has an excluded column's name is plainly a copy of the original, or of some of its columns.
+func (o original) resembles(name string, columns []string, excluded string) bool {
 	shared := 0
 	for _, column := range columns {
 		if slices.Contains(o.columns, column) {
@@ -47,6 +57,9 @@ func (o original) resembles(name string, columns []string) bool {
 		}
 	}
 	if 4*shared >= 3*max(len(columns), len(o.columns)) {
+		return true
+	}
+	if shared == len(columns) && !slices.Contains(genericNames, strings.ToLower(excluded)) {
 		return true
 	}
 	return namedAfter(name, o.name) && shared == min(len(columns), len(o.columns))
@@ -83,7 +96,7 @@ func (s *Selection) copiedExclusions(known Exclusions) map[string][]batch.Exclus
 		}
 		for _, name := range slices.Concat(o.excluded, known.renamedIn(o)) {
 			column, isShipped := shipped[strings.ToLower(name)]
-			if isShipped && o.resembles(s.Listed.Name, columns) {
+			if isShipped && o.resembles(s.Listed.Name, columns, name) {
 				copied[column] = append(copied[column], batch.Exclusion{Schema: o.schema, Relation: o.name, Names: []string{name}})
 			}
 		}

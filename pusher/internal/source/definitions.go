@@ -46,17 +46,30 @@ ORDER BY c.oid != $1::oid, c.oid`
 	return definitions, nil
 }
 
-// FunctionBody is what a function does. At most one of its fields is set.
+// resultColumnsSQL lists the columns that the function p returns: those of a row type, or else its OUT parameters.
+const resultColumnsSQL = `ARRAY(SELECT CASE WHEN a.attisdropped THEN '' ELSE a.attname::text END
+    FROM pg_type AS t JOIN pg_attribute AS a ON a.attrelid = t.typrelid WHERE t.oid = p.prorettype AND a.attnum > 0 ORDER BY a.attnum)
+  || ARRAY(SELECT coalesce(nullif(a.name, ''), 'column' || row_number() OVER (ORDER BY a.position))
+    FROM unnest(p.proargnames, p.proargmodes) WITH ORDINALITY AS a(name, mode, position)
+    WHERE a.mode IN ('o', 'b', 't') AND p.prorettype = 'record'::regtype ORDER BY a.position)`
+
+// FunctionBody is what a function does. At most one of Tree and Text is set.
 type FunctionBody struct {
 	// Tree is a body that the server has parsed, as a node tree.
 	Tree string
 	// Text is a body that the server keeps as a string.
-	Text string
+	Text     string
+	Language string
+	// RowOf is the relation whose row type the function returns, or 0.
+	RowOf uint32
+	// Columns are those of the result, as in a Definition. A single value has none.
+	Columns []string
 }
 
 // FunctionBody returns a function's body. It is empty for a compiled function.
 func (r *Reader) FunctionBody(ctx context.Context, oid uint32) (FunctionBody, error) {
-	const body = `SELECT coalesce(p.prosqlbody::text, ''), CASE WHEN p.prosqlbody IS NULL THEN p.prosrc ELSE '' END
+	const body = `SELECT coalesce(p.prosqlbody::text, ''), CASE WHEN p.prosqlbody IS NULL THEN p.prosrc ELSE '' END, l.lanname::text,
+  (SELECT typrelid FROM pg_type WHERE oid = p.prorettype), ` + resultColumnsSQL + `
 FROM pg_proc AS p JOIN pg_language AS l ON l.oid = p.prolang WHERE p.oid = $1::oid AND l.lanname NOT IN ('c', 'internal')`
 	bodies, err := Collect[FunctionBody](ctx, r, body, oid)
 	if err != nil {
@@ -68,14 +81,33 @@ FROM pg_proc AS p JOIN pg_language AS l ON l.oid = p.prolang WHERE p.oid = $1::o
 	return bodies[0], nil
 }
 
-// Called returns the users' relations and functions, in any schema, that have one of the names.
-func (r *Reader) Called(ctx context.Context, names []string) (relations, functions []uint32, err error) {
-	const called = `WITH schemas AS (SELECT oid FROM pg_namespace WHERE nspname !~ '^pg_' AND nspname != 'information_schema')
-SELECT ARRAY(SELECT oid FROM pg_class WHERE relname = ANY ($1::name[]) AND relkind IN ('r', 'p', 'v', 'm', 'f')
-    AND relnamespace IN (TABLE schemas) ORDER BY oid),
-  ARRAY(SELECT oid FROM pg_proc WHERE proname = ANY ($1::name[]) AND pronamespace IN (TABLE schemas) ORDER BY oid)`
-	if err := r.QueryRow(ctx, called, names).Scan(&relations, &functions); err != nil {
-		return nil, nil, fmt.Errorf("look up names in the catalog: %w", err)
+// Named is a relation or a function that was looked up by its name.
+type Named struct {
+	OID          uint32
+	Schema, Name string
+	// Visible says that the search path finds it without its schema.
+	Visible bool
+	// Columns are as in a Definition.
+	Columns []string
+}
+
+// Called returns the relations and the users' functions, in any schema, that have one of the names.
+func (r *Reader) Called(ctx context.Context, names []string) (relations, functions []Named, err error) {
+	const relationsSQL = `SELECT c.oid, n.nspname::text, c.relname::text, pg_table_is_visible(c.oid),
+  ARRAY(SELECT CASE WHEN a.attisdropped THEN '' ELSE a.attname::text END
+    FROM pg_attribute AS a WHERE a.attrelid = c.oid AND a.attnum > 0 ORDER BY a.attnum)
+FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = c.relnamespace
+WHERE c.relname = ANY ($1::name[]) AND c.relkind IN ('r', 'p', 'v', 'm', 'f') AND c.relpersistence != 't' ORDER BY c.oid`
+	const functionsSQL = `SELECT p.oid, n.nspname::text, p.proname::text, pg_function_is_visible(p.oid), ` + resultColumnsSQL + `
+FROM pg_proc AS p JOIN pg_namespace AS n ON n.oid = p.pronamespace
+WHERE p.proname = ANY ($1::name[]) AND n.nspname !~ '^pg_' AND n.nspname != 'information_schema' ORDER BY p.oid`
+	relations, err = Collect[Named](ctx, r, relationsSQL, names)
+	if err != nil {
+		return nil, nil, fmt.Errorf("look up relations in the catalog: %w", err)
+	}
+	functions, err = Collect[Named](ctx, r, functionsSQL, names)
+	if err != nil {
+		return nil, nil, fmt.Errorf("look up functions in the catalog: %w", err)
 	}
 	return relations, functions, nil
 }
