@@ -12,7 +12,7 @@ import (
 )
 
 // columnTypesSQL reads only the catalog, so it covers the relations that the role may not read yet.
-const columnTypesSQL = `SELECT n.nspname::text, c.relname::text, a.attname::text, coalesce(nullif(t.typbasetype, 0), t.oid)
+const columnTypesSQL = `SELECT c.oid, n.nspname::text, c.relname::text, a.attname::text, coalesce(nullif(t.typbasetype, 0), t.oid)
 FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = c.relnamespace
 JOIN pg_attribute AS a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
 JOIN pg_type AS t ON t.oid = a.atttypid
@@ -21,25 +21,33 @@ ORDER BY c.oid, a.attnum`
 
 // excludeCredentials treats the entries that are commented out as well, so that removing a # gives none away.
 func excludeCredentials(ctx context.Context, db *source.DB, tables []*table) error {
+	return db.WithSnapshot(ctx, nil, func(ctx context.Context, s *source.Snapshot) error {
+		if err := excludeByName(ctx, s.Reader, tables); err != nil {
+			return err
+		}
+		return excludeDerived(ctx, s.Reader, tables)
+	})
+}
+
+func excludeByName(ctx context.Context, reader *source.Reader, tables []*table) error {
 	type row struct {
+		OID                      uint32
 		Schema, Relation, Column string
 		Type                     uint32
 	}
-	var rows []row
-	err := db.WithSnapshot(ctx, nil, func(ctx context.Context, s *source.Snapshot) error {
-		var err error
-		rows, err = source.Collect[row](ctx, s.Reader, columnTypesSQL)
-		return err
-	})
+	rows, err := source.Collect[row](ctx, reader, columnTypesSQL)
 	if err != nil {
 		return fmt.Errorf("list the columns: %w", err)
 	}
+	oids := map[string]uint32{}
 	columns := map[string][]credential.Column{}
 	for _, r := range rows {
 		relation := source.Ident(r.Schema, r.Relation)
+		oids[relation] = r.OID
 		columns[relation] = append(columns[relation], credential.Column{Name: r.Column, Type: r.Type})
 	}
 	for _, t := range tables {
+		t.oid = oids[t.listed.SQL()]
 		t.credentials = credential.Find(t.Relation, columns[t.listed.SQL()])
 		t.Exclude = slices.Clone(t.credentials)
 		if len(t.credentials) > 0 {

@@ -32,9 +32,10 @@ type Draft struct {
 type table struct {
 	config.Table
 	listed  source.Listed
+	oid     uint32
 	notes   []string
 	leftOut bool
-	// credentials is the part of Exclude that looks like credentials.
+	// credentials is the part of Exclude that looks like credentials, or comes from them.
 	credentials []string
 }
 
