@@ -126,7 +126,7 @@ func TestCopyThatWasStartedEarlierTakesOver(t *testing.T) {
 	r.Session = r.Connect()
 	r.Config("tables: [t]")
 	r.Exec("UPDATE t SET v = 'on the copy' WHERE id = 1")
-	r.Push()
+	r.Push("--confirm", "t")
 	wantFaultless(t, r, "id, v")
 }
 

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -167,14 +168,158 @@ func TestAnotherDatabasesTargetDoesNotHoldTheSlot(t *testing.T) {
 	wantRows(t, "the other database's objects", append(targetText(r, "t"), targetText(r, "t__changelog")...), before)
 }
 
-func TestBareConfirmFollowsAMovedDatabase(t *testing.T) {
+func TestMovedDatabaseIsConfirmedByPattern(t *testing.T) {
 	r := setUp(t, "", "", rig.OwnPostgres())
 	firstDatabase(r, pairs("t", "u"), "tables: [t, u]").use().Push()
 	namesake(t, r, pairs("t", "u")+`INSERT INTO t VALUES (3)`, "tables: [t, u]").use()
 	wantRefusals(t, r, map[string]string{"t": "a different database", "u": "a different database"})
-	r.Push("--confirm")
+	wantExit(t, r.Run("push", "--confirm", "other.*"), 2, "not a table of the config")
+	r.Push("--confirm", "public.*")
 	wantValues(t, r, "TABLE t", "t")
 	wantIdlePush(t, r)
+}
+
+func TestConfirmByPatternLetsNoExcludedValueOut(t *testing.T) {
+	r := setUp(t, pairs("t")+`CREATE VIEW v AS TABLE t`, "tables: {t: {exclude: a}, v: }")
+	failures := pushErrors(t, r, "--confirm", "public.*")
+	if !strings.Contains(failures["v"], "if the values may leave the database") {
+		t.Errorf("want v to be held: %v", failures)
+	}
+}
+
+func TestNamesakeNeverTakesATargetForItsOwn(t *testing.T) {
+	r := withSixtyMarked(t)
+	a := firstDatabase(r, "SELECT", "tables: [t]")
+	r.Query("DROP TABLE t")
+	r.Exec("INSERT INTO t VALUES (101)")
+	pushTwice(r)
+	before := targetText(r, "t")
+
+	const refusal = "belongs to a different database"
+	b := namesake(t, r, pairs("t"), "")
+	for _, b.config = range []string{"tables: [t]", "tables: [public.*]"} {
+		b.use()
+		for _, command := range []string{"push --confirm", "status", "status t", "retry", "retry --acknowledge", "retry --acknowledge t"} {
+			wantExit(t, r.Run(strings.Fields(command)...), 1, refusal)
+		}
+		wantExit(t, r.Run("dbt", "--out", t.TempDir()), 1, refusal)
+		wantExit(t, r.Run("report", "--out", "-"), 0, refusal)
+		wantExit(t, r.Run("status", "--prometheus"), 0, `t",target="",state="failed"} 1`)
+	}
+	mustSucceed(t, b.server.Stop())
+	for _, command := range []string{"status", "retry --acknowledge", "dbt --out " + t.TempDir()} {
+		wantExit(t, r.Run(strings.Fields(command)...), 1, "cannot tell whether the target t is this source's")
+	}
+	wantRows(t, "the other database's objects", targetText(r, "t"), before)
+	wantExit(t, a.use().Run("status"), 1, "rows lost")
+
+	mustSucceed(t, b.server.Restart(t.Context()))
+	b.use().Push("--confirm", "t")
+	wantExit(t, a.use().Run("status"), 1, refusal)
+}
+
+func TestStatusShowsAPatternsRefusedTable(t *testing.T) {
+	r := setUp(t, "", "")
+	firstDatabase(r, pairs("t", "theirs"), "tables: [public.*]").use().Push()
+	otherDatabase(t, r, pairs("t", "own"), "tables: [public.*]").use()
+	wantRefusals(t, r, map[string]string{"t": "a different database"})
+	status := r.Run("status")
+	wantExit(t, status, 1, "public.t: the target t belongs to a different database")
+	if strings.Contains(status.Stdout, "theirs") {
+		t.Errorf("status speaks of the other database's table: %s", status)
+	}
+	wantExit(t, r.Run("status", "own"), 0)
+}
+
+func TestCopyOfTheFilesIsAnotherSource(t *testing.T) {
+	r := setUp(t, "", "", rig.OwnPostgres())
+	production := firstDatabase(r, pairs("t"), "tables: [public.*]")
+	clone, err := r.Postgres.Copy(t.Context())
+	mustSucceed(t, err)
+	t.Cleanup(func() { mustSucceed(t, clone.Close()) })
+	r.Exec(pairs("newer"))
+	production.use().Push()
+	r.Postgres = clone
+	r.Session = r.Connect()
+	staging := firstDatabase(r, `DELETE FROM t`, production.config)
+
+	refusals := map[string]string{"t": "may be a copy"}
+	wantRefusals(t, staging.use(), refusals)
+	for _, command := range []string{"push --confirm", "status", "check", "audit"} {
+		wantExit(t, r.Run(strings.Fields(command)...), 1, "may be a copy")
+	}
+	r.Delete(batch.HeartbeatName("t"))
+	wantRefusals(t, r, refusals)
+	r.Want(`SELECT COUNTIF(_waybill_deleted_at IS NULL) FROM t`, "2")
+
+	mustSucceed(t, production.server.Stop(), production.server.Restart(t.Context()))
+	production.use().Push()
+	staging.use().Push("--confirm", "t")
+	r.Want(`SELECT COUNTIF(_waybill_deleted_at IS NULL) FROM t`, "0")
+	wantIdlePush(t, r)
+	wantRefusals(t, production.use(), refusals)
+}
+
+func TestOneDatabaseIsReadThroughItsStandbyAndItself(t *testing.T) {
+	s := startReplica(t)
+	r := s.r
+	r.Push()
+	for _, server := range []*postgres.Server{r.Postgres, s.Server, r.Postgres} {
+		s.readFrom(server)
+		wantExit(t, r.Run("status"), 0)
+		wantIdlePush(t, r)
+	}
+}
+
+func TestLossIsAcknowledgedAfterItsTableHasLeftTheConfig(t *testing.T) {
+	r := withSixtyMarked(t)
+	r.Query("DROP TABLE t")
+	r.Exec("INSERT INTO t VALUES (101)")
+	pushTwice(r)
+	a := firstDatabase(r, pairs("u"), "tables: [u]")
+	otherDatabase(t, r, pairs("own"), "tables: [own]").use()
+	wantExit(t, r.Run("retry", "--acknowledge", "t"), 1, "a different database")
+	wantExit(t, a.use().Run("retry", "--acknowledge", "unheard_of"), 2)
+	wantExit(t, r.Run("retry", "--acknowledge", "public.t"), 0, "acknowledged")
+	wantExit(t, r.Run("retry", "--acknowledge", "t"), 0, "nothing to acknowledge")
+}
+
+func TestHistoriesAndChangelogsShareNoNameWithATable(t *testing.T) {
+	r := captured(t, pairs("a", "b", "c", "d", "a__history", "b__history", "c__changelog", "d__changelog"), `tables:
+  a: {mode: snapshot, history: true}
+  b__history:
+  c: {mode: cdc, changelog: true}
+  d: {mode: cdc}
+  d__changelog:`, rig.OwnPostgres())
+	r.Push()
+	r.Config("tables: {a__history: , b: {mode: snapshot, history: true}, c__changelog: , d: {mode: cdc, changelog: true}}")
+	applySetup(t, r)
+	before := shippedObjects(r)
+	wantRefusals(t, r, map[string]string{
+		"a__history":    "holds the history of the target a",
+		"b":             "would hold this table's history",
+		"c__changelog":  "holds the changelog of the target c",
+		"d (changelog)": "would hold this table's changelog",
+	})
+	wantExit(t, r.Run("push", "--full", "--confirm", "a__history", "b", "c__changelog"), 1, "`target:`")
+	isOfD := func(name string) bool { return strings.HasPrefix(name, batch.TablesPrefix+"d/") }
+	wantRows(t, "the shipped objects", slices.DeleteFunc(shippedObjects(r), isOfD), slices.DeleteFunc(before, isOfD))
+}
+
+func TestWaitCallsALandedTableVerifiedWhileAnotherIsLocked(t *testing.T) {
+	r := captured(t, bothPlain, captureBoth)
+	r.Exec(writeBoth)
+	migration := r.Connect()
+	migration.Exec("BEGIN; LOCK TABLE b")
+	push := r.Start("push", "--wait")
+	r.Until("the other table's row", func() bool { return len(r.Query("SELECT id FROM a")) == 1 })
+	r.Settle()
+	migration.Exec("COMMIT")
+	result := push.Wait()
+	wantExit(t, result, 0)
+	if strings.Count(result.Stdout, "verified") != 3 {
+		t.Errorf("want both tables and the changelog verified: %s", result)
+	}
 }
 
 func TestBareConfirmForAnotherTableTakesNoTargetOver(t *testing.T) {

@@ -69,6 +69,8 @@ type Manifest struct {
 
 	Origin  Origin   `json:"origin"`
 	Witness *Witness `json:"witness,omitempty"`
+	// Source says whose the target is if the heartbeat cannot. An older pusher leaves it out.
+	Source *Source `json:"source,omitempty"`
 }
 
 // Part is one gzip CSV file of a batch.

@@ -3,6 +3,7 @@ package cdc
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -74,6 +75,12 @@ func ChangelogOf(sel *selection.Selection) (*selection.Selection, error) {
 		return nil, fmt.Errorf("changelog, which has each column twice: %w", err)
 	}
 	return log, nil
+}
+
+// IsChangelog reports whether a batch is a changelog's.
+func IsChangelog(m batch.Manifest) bool {
+	first := m.Table.Columns[:min(len(m.Table.Columns), len(changeColumns))]
+	return slices.EqualFunc(first, changeColumns, func(c schema.Column, own ownColumn) bool { return c.ID == own.name })
 }
 
 // logged counts the columns that a changelog has. The hash, if there is one, is the last, and is left out.

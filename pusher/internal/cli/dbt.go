@@ -7,14 +7,16 @@ import (
 
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/dbt"
+	"waybill.invalid/pusher/internal/status"
 	"waybill.invalid/shared/store"
 )
 
 // generated is what `dbt` did.
 type generated struct {
 	Files []dbt.Result `json:"files"`
-	// NotLoaded names the tables that were left out.
+	// NotLoaded and Foreign name the tables that were left out.
 	NotLoaded []string `json:"not_loaded,omitempty"`
+	Foreign   []string `json:"foreign,omitempty"`
 }
 
 func (a *app) dbtCommand() *cobra.Command {
@@ -39,7 +41,7 @@ func (a *app) dbtCommand() *cobra.Command {
 			}
 			ctx := command.Context()
 			return a.withBucket(ctx, func(c config.Config, bucket *store.Bucket) error {
-				tables, err := readStatus(ctx, c, bucket, nil)
+				tables, err := a.readStatus(ctx, c, bucket, status.Query{})
 				if err != nil {
 					return err
 				}
@@ -51,7 +53,7 @@ func (a *app) dbtCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return a.printGenerated(generated{results, absent})
+				return a.printGenerated(generated{results, absent, foreignNames(tables)})
 			})
 		},
 	}
@@ -61,6 +63,16 @@ func (a *app) dbtCommand() *cobra.Command {
 	flags.StringVar(&project.Dataset, "dataset", "waybill", "the final `DATASET`, unless the dbt variable NAME_dataset is set")
 	flags.StringVar(&project.GoogleProject, "project", "", "its `PROJECT`, unless the dbt variable NAME_project is set (default: that of dbt's target)")
 	return command
+}
+
+func foreignNames(tables []status.Table) []string {
+	var names []string
+	for _, t := range tables {
+		if t.Refusal != nil {
+			names = append(names, t.Name)
+		}
+	}
+	return names
 }
 
 func (a *app) printGenerated(g generated) error {
@@ -75,6 +87,9 @@ func (a *app) printGenerated(g generated) error {
 	}
 	for _, name := range g.NotLoaded {
 		notes = append(notes, name+": left out, as it is not in BigQuery yet")
+	}
+	for _, name := range g.Foreign {
+		notes = append(notes, name+": left out, as its target belongs to a different database; see `waybill status`")
 	}
 	return printTable(a.stdout, rows, notes)
 }

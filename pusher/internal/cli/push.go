@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -46,7 +47,8 @@ func (a *app) pushCommand() *cobra.Command {
 		Short: "Ship what has changed since the last push",
 		Example: `  waybill push --wait
   waybill push public.orders --from 2026-03-01 --to 2026-04-01
-  waybill push public.orders --full`,
+  waybill push public.orders --full
+  waybill push 'sales.*'`,
 		RunE: func(command *cobra.Command, names []string) error {
 			if flags := command.Flags(); (flags.Changed("from") && options.From == "") || (flags.Changed("to") && options.To == "") {
 				return usageError{errors.New("--from or --to is empty: give it a value of the table's cursor, or leave it out")}
@@ -59,7 +61,6 @@ func (a *app) pushCommand() *cobra.Command {
 				return usageError{errors.New("--follow takes no other flag: do the one-off push first")}
 			}
 			options.Wait, options.Now = w.duration(), len(names) > 0 || ranged || options.Full || options.Confirm
-			options.Named = len(names) > 0
 			ctx := command.Context()
 			return a.withBoth(ctx, func(c config.Config, db *source.DB, bucket *store.Bucket) error {
 				p := push.New(c, db, bucket)
@@ -70,6 +71,8 @@ func (a *app) pushCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
+				options.Matched = slices.ContainsFunc(names, func(name string) bool { return isPattern(entries, name) })
+				options.Named = len(names) > 0 && !options.Matched
 				if options.Follow {
 					a.follow(ctx, p, names, entries)
 					return nil
@@ -94,7 +97,8 @@ func namedEntries(ctx context.Context, c config.Config, db *source.DB, bucket *s
 	if err != nil {
 		return nil, err
 	}
-	if entries, err = selection.Named(entries, names); err != nil {
+	entries, err = selection.Named(entries, expandPatterns(entries, names))
+	if err != nil {
 		return nil, usageError{err}
 	}
 	return entries, nil

@@ -9,6 +9,7 @@ import (
 	"waybill.invalid/pusher/internal/atomicfile"
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/report"
+	"waybill.invalid/pusher/internal/status"
 	"waybill.invalid/shared/store"
 )
 
@@ -28,7 +29,7 @@ func (a *app) reportCommand() *cobra.Command {
 		Use:   "report [TABLE...]",
 		Short: "Write one HTML page with each table's coverage, lag, cost and evidence",
 		Long: "Write one self-contained HTML page with each table's coverage, lag, cost and evidence.\n" +
-			"It reads only the bucket, and exits with 0 once the page is written, whatever the page says.",
+			"It reads the bucket, and exits with 0 once the page is written, whatever the page says.",
 		Example: `  waybill report --out report.html
   waybill report public.orders --history 3000 --out orders.html`,
 		RunE: func(command *cobra.Command, names []string) error {
@@ -40,7 +41,7 @@ func (a *app) reportCommand() *cobra.Command {
 			}
 			ctx := command.Context()
 			return a.withBucket(ctx, func(c config.Config, bucket *store.Bucket) error {
-				tables, err := readStatus(ctx, c, bucket, names)
+				tables, err := a.readStatus(ctx, c, bucket, status.Query{Names: names})
 				if err != nil {
 					return err
 				}

@@ -35,7 +35,7 @@ func (a *app) retryCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, names []string) error {
 			ctx := command.Context()
 			return a.withBucket(ctx, func(c config.Config, bucket *store.Bucket) error {
-				tables, err := readStatus(ctx, c, bucket, names)
+				tables, err := a.readStatus(ctx, c, bucket, status.Query{Names: names, Unlisted: acknowledge})
 				if err != nil {
 					return err
 				}
@@ -43,9 +43,14 @@ func (a *app) retryCommand() *cobra.Command {
 				var failed error
 				for _, t := range tables {
 					r := retried{Table: t.Name}
-					if acknowledge {
+					switch {
+					case t.Refusal != nil && t.Heartbeat.Paused && len(names) == 0:
+						r.Result, err = "paused", nil
+					case t.Refusal != nil:
+						err = t.Refusal
+					case acknowledge:
 						r.Result, err = acceptLoss(ctx, bucket, t)
-					} else {
+					default:
 						r.Result, err = retry(ctx, bucket, t, w.duration())
 					}
 					if err != nil {

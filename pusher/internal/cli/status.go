@@ -14,8 +14,6 @@ import (
 	"golang.org/x/term"
 
 	"waybill.invalid/pusher/internal/config"
-	"waybill.invalid/pusher/internal/source"
-	"waybill.invalid/pusher/internal/state"
 	"waybill.invalid/pusher/internal/status"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/store"
@@ -38,7 +36,7 @@ func (a *app) statusCommand() *cobra.Command {
 		Use:   "status [TABLE...]",
 		Short: "Say whether BigQuery is complete, and if not, why",
 		Long: "Say whether BigQuery is complete, and if not, why. With a table, also show its latest batches.\n" +
-			"It reads only the bucket, and exits with 1 if a table needs a person.",
+			"It reads the bucket, and exits with 1 if a table needs a person.",
 		Example: `  waybill status
   waybill status public.orders --history 50
   waybill status --watch`,
@@ -73,7 +71,7 @@ func (a *app) statusCommand() *cobra.Command {
 }
 
 func (a *app) showStatus(ctx context.Context, w io.Writer, c config.Config, bucket *store.Bucket, r statusRequest) error {
-	tables, err := readStatus(ctx, c, bucket, r.names)
+	tables, err := a.readStatus(ctx, c, bucket, status.Query{Names: r.names})
 	if err != nil {
 		return err
 	}
@@ -134,27 +132,6 @@ func (a *app) watch(ctx context.Context, interval time.Duration, show func(io.Wr
 		case <-time.After(interval):
 		}
 	}
-}
-
-func readStatus(ctx context.Context, c config.Config, bucket *store.Bucket, names []string) ([]status.Table, error) {
-	tables, err := status.Read(ctx, bucket, c.Tables, addressIn(ctx, c), names)
-	if errors.As(err, new(status.UnknownError)) {
-		return nil, usageError{err}
-	}
-	return tables, err
-}
-
-// addressIn returns the address in a config's `source:`, without connecting. It is empty if there is none to read.
-func addressIn(ctx context.Context, c config.Config) batch.Address {
-	if c.Source == "" && os.Getenv("PGDATABASE") == "" && os.Getenv("PGSERVICE") == "" {
-		return batch.Address{}
-	}
-	db, err := source.Open(ctx, c.Source, 1)
-	if err != nil {
-		return batch.Address{}
-	}
-	defer db.Close()
-	return state.AddressOf(db)
 }
 
 func readHistories(ctx context.Context, bucket *store.Bucket, tables []status.Table, depth int) ([][]batch.Receipt, error) {

@@ -24,7 +24,11 @@ func isUnreachable(ctx context.Context, err error) bool {
 
 // recordFailure lets `status` show why a run reached none of the named tables, or of the config's.
 func recordFailure(ctx context.Context, p *push.Pusher, names []string, cause error) error {
-	tables, err := status.Read(ctx, p.Bucket, p.Config.Tables, state.AddressOf(p.DB), names)
+	silent := status.Source{
+		Address: state.AddressOf(p.DB),
+		Ask:     func(context.Context) (status.Answer, error) { return status.Answer{}, cause },
+	}
+	tables, err := status.Read(ctx, p.Bucket, status.Query{Configured: p.Config.Tables, Source: silent, Names: names})
 	var targets []string
 	for _, t := range tables {
 		if t.Target != "" && !t.Heartbeat.Paused {

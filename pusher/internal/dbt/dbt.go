@@ -34,7 +34,7 @@ type Relation struct {
 var ErrNothingLoaded = errors.New("no table is in BigQuery yet: run `waybill push --wait` first")
 
 // Read returns the relations of the tables that are in BigQuery, and the names of those that are not yet.
-// It fails if any table cannot be read, since to leave one out would delete its model.
+// Another database's target is in neither. It fails if any table cannot be read, since to leave one out would delete its model.
 func Read(ctx context.Context, bucket *store.Bucket, tables []status.Table) (relations []Relation, absent []string, err error) {
 	found, problems := make([][]Relation, len(tables)), make([]error, len(tables))
 	if err := status.Each(ctx, len(tables), func(i int) {
@@ -47,18 +47,26 @@ func Read(ctx context.Context, bucket *store.Bucket, tables []status.Table) (rel
 	if err := errors.Join(problems...); err != nil {
 		return nil, nil, err
 	}
+	var refusals []error
 	for i, t := range tables {
-		if found[i] == nil {
+		switch {
+		case t.Refusal != nil:
+			refusals = append(refusals, t.Refusal)
+		case found[i] == nil:
 			absent = append(absent, t.Name)
 		}
 	}
-	if len(absent) == len(tables) {
-		return nil, nil, ErrNothingLoaded
+	relations = slices.Concat(found...)
+	if len(relations) == 0 {
+		return nil, nil, errors.Join(append(refusals, ErrNothingLoaded)...)
 	}
-	return slices.Concat(found...), absent, nil
+	return relations, absent, nil
 }
 
 func read(ctx context.Context, bucket *store.Bucket, t status.Table) ([]Relation, error) {
+	if t.Unsure() {
+		return nil, t.Refusal
+	}
 	if t.Unreadable != nil || t.Progress.Ledgered == 0 {
 		return nil, t.Unreadable
 	}

@@ -28,7 +28,7 @@ type checker struct {
 	config config.Config
 	db     *source.DB
 	role   Role
-	source batch.Source
+	source state.Identity
 	// bucket is nil if it cannot be read.
 	bucket *store.Bucket
 	guard  func(*scan.Table, state.State) error

@@ -58,7 +58,7 @@ func Entries(ctx context.Context, tables []config.Table, db *source.DB, bucket *
 			if err != nil {
 				return SourceError{err}
 			}
-			own, err := shippedFrom(ctx, bucket, target, beats[i], moment)
+			own, err := shippedFrom(ctx, bucket, target, beats[i], state.SourceOf(db, moment))
 			if own {
 				vanished[i] = &e
 			}
@@ -90,15 +90,15 @@ func missingEntry(tables []config.Table, listed []source.Listed, beat batch.Hear
 	return selection.Vanished(tables[first], beat.Schema, beat.Relation), true
 }
 
-// shippedFrom reports whether a heartbeat's batch was read from the database of the given moment.
-func shippedFrom(ctx context.Context, bucket *store.Bucket, target string, beat batch.Heartbeat, now source.Moment) (bool, error) {
+// shippedFrom reports whether a heartbeat's batch was read from the given database.
+func shippedFrom(ctx context.Context, bucket *store.Bucket, target string, beat batch.Heartbeat, own state.Identity) (bool, error) {
 	if beat.Source != nil {
-		return beat.Source.Same(batch.Source{System: now.System, Database: now.Database}), nil
+		return own.Is(*beat.Source), nil
 	}
 	// An older pusher's heartbeat does not say.
 	m, _, err := bucket.Manifest(ctx, batch.Ref{Target: target, Batch: beat.Batch})
 	if errors.Is(err, store.ErrInvalid) {
 		return false, nil
 	}
-	return err == nil && now.Made(m.Origin), err
+	return err == nil && own.Is(batch.Source{System: m.Origin.System, Database: m.Origin.Database}), err
 }

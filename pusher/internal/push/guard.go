@@ -29,6 +29,9 @@ func (j *job) guard(ctx context.Context, table *scan.Table, m *batch.Manifest) e
 	if err := j.checkOwner(j.state); err != nil {
 		return err
 	}
+	if err := j.checkHistory(ctx, m); err != nil {
+		return err
+	}
 	situations, err := j.situations(table, m)
 	if err != nil {
 		return err

@@ -36,11 +36,9 @@ type job struct {
 	// logOf is set on the job of a changelog, to that of its table.
 	logOf *job
 	// source is the database being read. It is nil if that could not be reached.
-	source *batch.Source
+	source *state.Identity
 	// foreign says that the target belongs to another database, so nothing may be written there.
 	foreign bool
-	// newcomer says that the database had nothing in the bucket when a bare --confirm began.
-	newcomer bool
 
 	state   state.State
 	backlog state.Backlog
@@ -184,13 +182,16 @@ func (j *job) attempt(ctx context.Context) error {
 
 // settle commits what was taken, if it is a batch, and notes it for the heartbeat.
 func (j *job) settle(ctx context.Context, t taken) error {
+	owner := j.state.SourceAfter(*j.source)
 	if t.manifest != nil && !j.DryRun {
+		t.manifest.Source = owner
 		if err := j.commit(ctx, t); err != nil {
 			return err
 		}
 	}
 	j.first, j.more, j.held = false, t.more && !j.DryRun, t.held
 	j.state.Heartbeat = t.noteIn(j.state.Heartbeat)
+	j.state.Heartbeat.Source = owner
 	return nil
 }
 
@@ -231,7 +232,7 @@ func (j *job) heartbeat(beat batch.Heartbeat, failure error) batch.Heartbeat {
 	e := j.entry
 	beat.Name, beat.At, beat.Paused, beat.Error = e.Name, time.Now().UTC(), e.Paused, ""
 	if j.source != nil {
-		beat.Source = j.source
+		beat.Source = j.state.SourceAfter(*j.source)
 	}
 	if e.Mode != config.CDC {
 		beat.RetainedWAL = 0
@@ -263,11 +264,13 @@ func (j *job) heartbeat(beat batch.Heartbeat, failure error) batch.Heartbeat {
 // conclude waits for the table's last receipt, if that was asked for, and returns its result.
 func (j *job) conclude(ctx context.Context) Result {
 	r, s := &j.result, j.state
+	// A later turn may have loaded a state in which this run's batches are already applied.
+	awaits := r.Outcome == Shipped || s.Last > s.Progress.Applied
 	switch {
 	case r.Err != nil || j.DryRun || r.Outcome == Paused:
 	case j.backlog.Failure != nil:
 		r.Err = state.BlockedError{Failure: *j.backlog.Failure}
-	case j.Wait > 0 && s.Last > s.Progress.Applied:
+	case j.Wait > 0 && awaits:
 		r.Err = state.Await(ctx, j.Bucket, batch.Ref{Target: s.Target, Batch: s.Last}, j.backlog.Answered)
 		if r.Err != nil && ctx.Err() != nil {
 			r.Err = context.Cause(ctx)

@@ -1,16 +1,11 @@
 package push
 
 import (
-	"context"
 	"errors"
-	"slices"
-
-	"golang.org/x/sync/errgroup"
 
 	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/pusher/internal/state"
-	"waybill.invalid/shared/batch"
 )
 
 // identify notes which database the job is reading.
@@ -19,23 +14,19 @@ func (j *job) identify(now source.Moment) {
 	j.source = &own
 }
 
-// checkOwner fails if a target belongs to another database, unless a person has said to take it over.
+// checkOwner fails if a target is not the job's to write. A person may take over another database's, but only by name.
 func (j *job) checkOwner(s state.State) error {
+	if err := checkChangelog(s, j.logOf != nil); err != nil {
+		return err
+	}
+	if j.asked.Confirm && (j.asked.Named || j.asked.Matched) {
+		return nil
+	}
 	table := j.entry
 	if j.logOf != nil {
 		table = j.logOf.entry
 	}
-	err := s.CheckOwner(*j.source, table.Name)
-	foreign, isForeign := errors.AsType[state.ForeignError](err)
-	if !isForeign || !j.asked.Confirm {
-		return err
-	}
-	// To empty a table in BigQuery for being absent from another database always takes its name.
-	moved := j.newcomer && table.Err == nil && foreign.Owner.Name == j.source.Address.Name
-	if j.asked.Named || moved {
-		return nil
-	}
-	return err
+	return s.CheckOwner(*j.source, table.Name)
 }
 
 // leaveForeign ends the load of a target that belongs to another database. A table that would rest anyway does so without an error.
@@ -67,40 +58,4 @@ func (j *job) ownsTarget() bool {
 	default:
 		return j.state.CheckOwner(*j.source, j.entry.Name) == nil
 	}
-}
-
-// isNewcomer reports whether the database has nothing in the bucket under any of the entries, as just after a move.
-// If it has, a --confirm without a table's name may be meant for one of its own tables.
-func (p *Pusher) isNewcomer(ctx context.Context, entries []selection.Entry) (bool, error) {
-	now, err := p.DB.Now(ctx)
-	if err != nil {
-		return false, err
-	}
-	own := state.SourceOf(p.DB, now)
-	known := make([]bool, len(entries))
-	var group errgroup.Group
-	group.SetLimit(parallelTables)
-	for i, e := range entries {
-		if e.Target == "" {
-			continue
-		}
-		group.Go(func() error {
-			s, err := state.Load(ctx, p.Bucket, e.Target)
-			known[i] = wasTriedFrom(s, own)
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return false, err
-	}
-	return !slices.Contains(known, true), nil
-}
-
-// wasTriedFrom reports whether a database has left a batch or a heartbeat in a target.
-func wasTriedFrom(s state.State, own batch.Source) bool {
-	last := s.Owner()
-	if last == nil {
-		last = s.Heartbeat.Source
-	}
-	return last != nil && last.Same(own)
 }

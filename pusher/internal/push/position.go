@@ -96,7 +96,8 @@ func (c *capture) advance(ctx context.Context) error {
 
 func (c *capture) stateOf(ctx context.Context, target string) (state.State, error) {
 	for _, f := range c.followers {
-		if f.entry.Target == target {
+		// A refused table keeps no state. It may only wait for a person to confirm a new address, and then needs its changes.
+		if f.entry.Target == target && !f.foreign {
 			return f.state, nil
 		}
 	}

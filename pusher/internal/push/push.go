@@ -38,6 +38,8 @@ type Options struct {
 	Confirm bool
 	// Named says that a person has listed the run's tables. Without it, Confirm may have been meant for another table.
 	Named bool
+	// Matched says that they were listed by a pattern. That is enough to take targets over, but not to let excluded values out.
+	Matched bool
 	// Now pushes a table even if its `every:` has not passed.
 	Now    bool
 	DryRun bool
@@ -135,15 +137,6 @@ func (p *Pusher) Run(ctx context.Context, entries []selection.Entry) []Result {
 	}
 	if len(captured) > 0 {
 		jobs, tasks = append(jobs, captured...), append([]task{&capture{Pusher: p, jobs: captured}}, tasks...)
-	}
-	if p.Confirm && !p.Named {
-		newcomer, err := p.isNewcomer(ctx, entries)
-		if err != nil {
-			p.Log.WarnContext(ctx, "--confirm takes over no target that is not named", "cause", err.Error())
-		}
-		for _, j := range jobs {
-			j.newcomer = newcomer
-		}
 	}
 	schedule(ctx, tasks)
 

@@ -204,7 +204,7 @@ func (j *job) export(ctx context.Context, table *scan.Table, parts *export.Parts
 // newsIn reports whether a manifest has something to say even without rows.
 func (j *job) newsIn(m batch.Manifest) bool {
 	previous := j.state.Previous
-	if previous == nil || m.Replaces > 0 || m.Rebase || m.DropMarked || m.Gap || j.hastens() {
+	if previous == nil || m.Replaces > 0 || m.Rebase || m.DropMarked || m.Gap || j.hastens() || !j.ownsTarget() {
 		return true
 	}
 	m.Table.Partition, m.Origin.Position, m.Origin.Started = previous.Table.Partition, previous.Origin.Position, previous.Origin.Started

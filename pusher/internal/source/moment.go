@@ -18,6 +18,8 @@ type Moment struct {
 	Database uint32
 	Timeline int64
 	Standby  bool
+	// Feeds says that the server is sending its WAL to another.
+	Feeds bool
 	// Behind is set on a standby that is not known to keep up, to the time of the last commit that it has replayed.
 	Behind *time.Time
 	// LSN is at or past every commit that the snapshot sees.
@@ -70,7 +72,7 @@ func LiftTransactionTimeout(local string) string {
 var momentSQL = `SELECT (SELECT system_identifier::text FROM pg_control_system()),
   (SELECT oid FROM pg_database WHERE datname = current_database()),
   CASE WHEN pg_is_in_recovery() THEN ` + standbyTimeline.sql + ` ELSE ` + primaryTimeline.sql + ` END,
-  pg_is_in_recovery(),
+  pg_is_in_recovery(), ` + feeds.sql + ` IS TRUE,
   CASE WHEN pg_is_in_recovery() AND ` + keepsUp.sql + ` IS NOT TRUE THEN coalesce(` + lastReplayed.sql + `, 'epoch') END,
   (CASE WHEN pg_is_in_recovery() THEN ` + standbyLSN.sql + ` ELSE ` + primaryLSN.sql + ` END - '0/0')::int8,
   (extract(epoch FROM pg_postmaster_start_time()) * 1000000)::int8,
@@ -87,7 +89,7 @@ func (s *Snapshot) place(ctx context.Context) error {
 		timeoutsLifted int
 	)
 	missing := s.db.withheld.Load()
-	err := s.conn.QueryRow(ctx, missing.leaveOut(momentSQL)).Scan(&s.System, &s.Database, &timeline, &s.Standby, &s.Behind, &lsn,
+	err := s.conn.QueryRow(ctx, missing.leaveOut(momentSQL)).Scan(&s.System, &s.Database, &timeline, &s.Standby, &s.Feeds, &s.Behind, &lsn,
 		&s.Booted, &s.resumed, &s.Horizon, &s.Next, &s.pid, &s.serverTime, &s.reference, &timeoutsLifted)
 	if err != nil {
 		return fmt.Errorf("take a snapshot: %w", err)

@@ -24,6 +24,8 @@ var (
 	lastReplayed = optional{"(SELECT pg_last_xact_replay_timestamp())", "timestamptz", "pg_last_xact_replay_timestamp"}
 	// Without this a restore is told by the values of the newest rows alone.
 	resumedLSN = optional{"(SELECT coalesce(pg_last_wal_replay_lsn(), checkpoint_lsn) FROM pg_control_checkpoint())", "pg_lsn", "pg_control_checkpoint"}
+	// Without this a move from a standby to its primary waits for a person.
+	feeds = optional{"(EXISTS (SELECT FROM pg_stat_get_wal_senders()))", "bool", "pg_stat_get_wal_senders"}
 )
 
 // withheld holds the server's refusal of each optional expression that it has refused.
@@ -32,7 +34,7 @@ type withheld map[optional]error
 // findWithheld tries each optional expression, outside any transaction.
 func (db *DB) findWithheld(ctx context.Context, r *Reader) error {
 	found := withheld{}
-	for _, o := range []optional{primaryTimeline, primaryLSN, standbyTimeline, standbyLSN, keepsUp, lastReplayed, resumedLSN} {
+	for _, o := range []optional{primaryTimeline, primaryLSN, standbyTimeline, standbyLSN, keepsUp, lastReplayed, resumedLSN, feeds} {
 		_, err := r.conn.Exec(ctx, "SELECT "+o.sql)
 		switch {
 		case isRefusal(err):

@@ -28,8 +28,28 @@ func TestTargetBelongsToTheDatabaseOfItsNewestBatch(t *testing.T) {
 	} {
 		s := State{Last: c.last, Previous: c.previous}
 		s.Heartbeat.Source = c.recorded
-		if err := s.CheckOwner(own, "t"); (err != nil) != c.foreign {
+		if err := s.CheckOwner(Identity{System: own.System, Database: own.Database}, "t"); (err != nil) != c.foreign {
 			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+func TestManifestNamesTheOwnerUntilTheHeartbeatHasHeardOfIt(t *testing.T) {
+	production := primary("production", 1, 100).record(nil)
+	staging := primary("staging", 1, 200).record(nil)
+	previous := &batch.Manifest{Batch: 2, Origin: batch.Origin{System: "1"}, Source: &staging}
+	for name, c := range map[string]struct {
+		beat batch.Heartbeat
+		want string
+	}{
+		"lost":    {batch.Heartbeat{}, "staging"},
+		"lagging": {batch.Heartbeat{Batch: 1, Source: &production}, "staging"},
+		"current": {batch.Heartbeat{Batch: 2, Source: &production}, "production"},
+	} {
+		s := State{Last: 2, Previous: previous}
+		s.Heartbeat = c.beat
+		if got := s.Owner().Address.Server; got != c.want {
+			t.Errorf("a %s heartbeat: the owner is %s, want %s", name, got, c.want)
 		}
 	}
 }

@@ -107,10 +107,15 @@ func covered(stored []Table, configured []config.Table) []Table {
 			tables = append(tables, t)
 		}
 	}
+	sortByName(tables)
+	return tables
+}
+
+// sortByName puts a changelog after its table.
+func sortByName(tables []Table) {
 	slices.SortStableFunc(tables, func(a, b Table) int {
 		return cmp.Or(cmp.Compare(cmp.Or(a.ChangelogOf, a.Name), cmp.Or(b.ChangelogOf, b.Name)), cmp.Compare(a.Name, b.Name))
 	})
-	return tables
 }
 
 // UnknownError is a name that no table of the config has.

@@ -92,7 +92,7 @@ func put[T any](tb testing.TB, bucket *store.Bucket, name string, document T) {
 
 func TestAYearOfBatchesCostsThreeRequestsATable(t *testing.T) {
 	f := newFleet(t)
-	tables, err := Read(t.Context(), f.bucket, f.configured, batch.Address{}, nil)
+	tables, err := Read(t.Context(), f.bucket, Query{Configured: f.configured})
 	if err != nil || len(tables) != fleetSize {
 		t.Fatalf("%d tables, error %v", len(tables), err)
 	}
@@ -130,7 +130,7 @@ func BenchmarkRead(b *testing.B) {
 				if err != nil {
 					b.Fatal(err)
 				}
-				if _, err := Read(b.Context(), bucket, f.configured, batch.Address{}, nil); err != nil {
+				if _, err := Read(b.Context(), bucket, Query{Configured: f.configured}); err != nil {
 					b.Fatal(err)
 				}
 				if err := bucket.Close(); err != nil {

@@ -1,59 +1,153 @@
 package status
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/selection"
+	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/pusher/internal/state"
 	"waybill.invalid/shared/batch"
+	"waybill.invalid/shared/store"
 )
 
-// withoutForeign leaves out the targets that other databases push to, and returns their addresses by target.
-//
-// The source is not asked. It is the database that heartbeats record at the config's address.
-// On a host that reaches it by another address, only its name tells it from the others.
-func withoutForeign(stored []Table, address batch.Address) ([]Table, map[string]batch.Address) {
-	var own []batch.Source
-	for _, t := range stored {
-		s := t.Heartbeat.Source
-		if s != nil && s.Address == address && !slices.Contains(own, *s) {
-			own = append(own, *s)
-		}
-	}
-	isOwn := func(s *batch.Source) bool {
-		switch {
-		case s == nil || address == (batch.Address{}):
-			return true
-		case len(own) == 0:
-			return s.Address.Name == address.Name
-		default:
-			return slices.ContainsFunc(own, s.Same)
-		}
-	}
-	var kept []Table
-	foreign := map[string]batch.Address{}
-	for _, t := range stored {
-		if isOwn(t.Heartbeat.Source) {
-			kept = append(kept, t)
-		} else {
-			foreign[t.Target] = t.Heartbeat.Source.Address
-		}
-	}
-	return kept, foreign
+// Source is the config's database. Without an address, every target counts as its own.
+type Source struct {
+	Address batch.Address
+	// Ask connects. It is called only if some target was not last pushed from Address.
+	Ask func(context.Context) (Answer, error)
 }
 
-// explainForeign says why an entry was never pushed, where its target is another database's.
-func explainForeign(tables []Table, configured []config.Table, foreign map[string]batch.Address) {
-	for _, c := range configured {
-		target := selection.TargetOf(c, c.Schema, c.Relation)
-		owner, isForeign := foreign[target]
-		if !isForeign || c.Pattern {
-			continue
-		}
-		i := slices.IndexFunc(tables, func(t Table) bool { return t.Target == "" && t.Name == c.Name })
-		if i >= 0 {
-			tables[i].Heartbeat.Error = state.ForeignError{Table: c.Name, Target: target, Owner: owner}.Error()
+// Answer is what a database says of itself.
+type Answer struct {
+	Identity state.Identity
+	Listed   []source.Listed
+}
+
+// UnsureError is a target that may be another database's, while the source cannot be asked.
+type UnsureError struct {
+	Target string
+	Pusher batch.Address
+	Cause  error
+}
+
+func (u UnsureError) Error() string {
+	return fmt.Sprintf("cannot tell whether the target %s is this source's: it was last pushed from %s, and the source did not answer: %v",
+		u.Target, u.Pusher, u.Cause)
+}
+
+// sortOut sets the Refusal of each table that is not known to be the source's. It returns the source's relations, if it was asked.
+func sortOut(ctx context.Context, bucket *store.Bucket, stored []Table, src Source) ([]source.Listed, error) {
+	var doubtful []*Table
+	var here []batch.Source
+	for i, t := range stored {
+		recorded := t.Heartbeat.Source
+		switch {
+		case recorded != nil && recorded.Address == src.Address:
+			here = append(here, *recorded)
+		case recorded != nil || t.hasBatch():
+			doubtful = append(doubtful, &stored[i])
 		}
 	}
+	if src.Address == (batch.Address{}) || len(doubtful) == 0 {
+		return nil, nil
+	}
+	answer, silence := src.Ask(ctx)
+	return answer.Listed, Each(ctx, len(doubtful), func(i int) {
+		t := doubtful[i]
+		if silence != nil {
+			t.Refusal = refusalByHeartbeats(*t, src.Address, here, silence)
+		} else {
+			t.checkOwner(ctx, bucket, answer.Identity)
+		}
+	})
+}
+
+func (t Table) hasBatch() bool { return t.Heartbeat.Batch > 0 || t.Progress.Applied > 0 }
+
+// checkOwner judges the target as a push would.
+func (t *Table) checkOwner(ctx context.Context, bucket *store.Bucket, own state.Identity) {
+	s := state.State{Standing: t.Standing, Target: t.Target, Last: max(1, t.Heartbeat.Batch)}
+	if t.Heartbeat.Source == nil && t.Unreadable == nil {
+		// Only the manifest says where the batch came from.
+		s, t.Unreadable = state.Load(ctx, bucket, t.Target)
+	}
+	t.Refusal = s.CheckOwner(own, t.Name)
+}
+
+// refusalByHeartbeats judges a target without the source. Here holds what heartbeats record at the source's address.
+func refusalByHeartbeats(t Table, address batch.Address, here []batch.Source, silence error) error {
+	recorded := t.Heartbeat.Source
+	if recorded == nil {
+		// An older pusher's heartbeat gives no reason for doubt.
+		return nil
+	}
+	samePrimary := func(s batch.Source) bool { return s.Same(*recorded) && s.Started != 0 && s.Started == recorded.Started }
+	switch {
+	case recorded.WasAt(address.Server) && recorded.Address.Name == address.Name:
+		return nil
+	case slices.ContainsFunc(here, samePrimary):
+		return nil
+	case len(here) > 0 && !slices.ContainsFunc(here, recorded.Same):
+		return state.ForeignError{Target: t.Target, Owner: recorded.Address}
+	default:
+		return UnsureError{Target: t.Target, Pusher: recorded.Address, Cause: silence}
+	}
+}
+
+// Unsure reports whether it is not known whose the target is.
+func (t Table) Unsure() bool { return errors.As(t.Refusal, new(UnsureError)) }
+
+func (t Table) isForeign() bool { return errors.As(t.Refusal, new(state.ForeignError)) }
+
+// refused returns a row that shows nothing of the stored table but why it is not the source's.
+func (t Table) refused(name string, paused bool) Table {
+	row := Table{Name: name, ChangelogOf: t.ChangelogOf, Refusal: t.Refusal}
+	row.Heartbeat.Paused = paused
+	foreign, isForeign := errors.AsType[state.ForeignError](t.Refusal)
+	if isForeign {
+		foreign.Table = name
+		row.Refusal = foreign
+	}
+	return row
+}
+
+// ownTables returns the config's tables. One whose target is, or may be, another database's has only its Refusal.
+// Listed is empty if the source was not asked.
+func ownTables(stored []Table, configured []config.Table, listed []source.Listed) []Table {
+	foreign := map[string]Table{}
+	for _, t := range stored {
+		// A target without a batch is still free.
+		if t.isForeign() && t.hasBatch() {
+			foreign[t.Target] = t
+		}
+	}
+	tables := covered(slices.DeleteFunc(slices.Clone(stored), Table.isForeign), configured)
+	for i, t := range tables {
+		if t.Refusal != nil {
+			tables[i] = t.refused(t.Name, t.Heartbeat.Paused)
+		}
+	}
+	for _, c := range configured {
+		taken, isTaken := foreign[selection.TargetOf(c, c.Schema, c.Relation)]
+		i := slices.IndexFunc(tables, func(t Table) bool { return t.Target == "" && t.Name == c.Name })
+		if isTaken && !c.Pattern && i >= 0 {
+			tables[i] = taken.refused(c.Name, c.Paused)
+		}
+	}
+	if len(foreign) == 0 {
+		return tables
+	}
+	// A refused table leaves nothing in the bucket, so only the source knows that a pattern covers it.
+	for _, e := range selection.Entries(configured, listed) {
+		taken, isTaken := foreign[e.Target]
+		if isTaken && e.Pattern {
+			tables = append(tables, taken.refused(e.Name, e.Paused))
+		}
+	}
+	sortByName(tables)
+	return tables
 }

@@ -1,4 +1,5 @@
-// Package status says where tables stand. It reads only the bucket, so it works while the source is down.
+// Package status says where tables stand. It reads the bucket, so it works while the source is down.
+// The source is only asked whether a target that was pushed from another address is its own.
 //
 // A batch's objects are found by its number, so no history is ever listed, and
 // a document that cannot be read fails its own table alone.
@@ -29,6 +30,8 @@ type Table struct {
 	LastState batch.State
 	// Unreadable is why nothing more is known of the table.
 	Unreadable error
+	// Refusal says that the target is, or may be, another database's. Nothing else of it is then given.
+	Refusal error
 }
 
 // Waiting counts the batches that are shipped and not yet applied.
@@ -74,9 +77,18 @@ func (t Table) Problems() []Problem {
 	return problems
 }
 
-// Read returns the named tables, or else every table of the config, whether it has been pushed or not.
-// A table's changelog follows it. Address is the config's source, or empty if that is not known.
-func Read(ctx context.Context, bucket *store.Bucket, configured []config.Table, address batch.Address, names []string) ([]Table, error) {
+// Query says which tables to read.
+type Query struct {
+	Configured []config.Table
+	Source     Source
+	// Names is empty for every table of the config.
+	Names []string
+	// Unlisted lets a name be that of a target which the config no longer lists.
+	Unlisted bool
+}
+
+// Read returns the tables, whether they have been pushed or not. A table's changelog follows it.
+func Read(ctx context.Context, bucket *store.Bucket, q Query) ([]Table, error) {
 	targets, err := bucket.Targets(ctx)
 	if err != nil {
 		return nil, err
@@ -88,10 +100,16 @@ func Read(ctx context.Context, bucket *store.Bucket, configured []config.Table, 
 	}); err != nil {
 		return nil, err
 	}
-	stored, foreign := withoutForeign(stored, address)
-	tables := covered(stored, configured)
-	explainForeign(tables, configured, foreign)
-	tables, err = named(tables, names)
+	listed, err := sortOut(ctx, bucket, stored, q.Source)
+	if err != nil {
+		return nil, err
+	}
+	tables := ownTables(stored, q.Configured, listed)
+	if q.Unlisted {
+		tables, err = namedAnywhere(tables, stored, q.Names)
+	} else {
+		tables, err = named(tables, q.Names)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -129,6 +147,14 @@ func (t *Table) findLast(ctx context.Context, bucket *store.Bucket) error {
 }
 
 func (t *Table) judge(now time.Time) {
+	if t.Unsure() && !t.Heartbeat.Paused {
+		next := "run this where the source can be reached, or with the `source:` that the pusher has"
+		t.Health = batch.Health{Condition: batch.Failed, Cause: t.Refusal.Error(), Next: next}
+		return
+	}
+	if t.Refusal != nil {
+		t.Heartbeat.Error = t.Refusal.Error()
+	}
 	if t.Unreadable != nil {
 		next := "see that this host can read the bucket: `waybill check`"
 		if errors.Is(t.Unreadable, store.ErrInvalid) {
