@@ -260,6 +260,19 @@ func TestCopyOfTheFilesIsAnotherSource(t *testing.T) {
 	wantRefusals(t, production.use(), refusals)
 }
 
+func TestSlotKeepsTheChangesWhileANewAddressAwaitsAPerson(t *testing.T) {
+	const config = "tables: {t: {mode: cdc, changelog: true}}"
+	r := captured(t, pairs("t"), config, rig.OwnPostgres())
+	r.Exec(`INSERT INTO t VALUES (3); DELETE FROM t WHERE id = 3`)
+	mustSucceed(t, r.Postgres.Stop(), r.Postgres.Restart(t.Context()))
+	r.Source = strings.Replace(r.Source, "127.0.0.1", "localhost", 1)
+	r.Config(config)
+	wantRefusals(t, r, map[string]string{"t": "may be a copy", "t (changelog)": "may be a copy"})
+	r.Push("--confirm", "t")
+	r.Want("SELECT operation FROM t__changelog ORDER BY position", "insert", "delete")
+	wantIdlePush(t, r)
+}
+
 func TestOneDatabaseIsReadThroughItsStandbyAndItself(t *testing.T) {
 	s := startReplica(t)
 	r := s.r

@@ -11,7 +11,7 @@ func primary(server string, timeline, started int64) Identity {
 	return Identity{System: "1", Address: batch.Address{Server: server}, Timeline: timeline, Started: started}
 }
 
-func standby(server string, timeline int64) Identity { return primary(server, timeline, 0) }
+func standby() Identity { return primary("replica", 1, 0) }
 
 func feeding(id Identity) Identity {
 	id.Feeds = true
@@ -27,18 +27,18 @@ func TestCopyIsToldFromItsOriginal(t *testing.T) {
 	}{
 		"restart":                       {[]Identity{original}, primary("db", 1, 200), true},
 		"pooler":                        {[]Identity{original}, primary("pooler", 1, 100), true},
-		"standby":                       {[]Identity{original}, standby("replica", 1), true},
+		"standby":                       {[]Identity{original}, standby(), true},
 		"promoted standby":              {[]Identity{original}, primary("replica", 2, 200), true},
 		"copy":                          {[]Identity{original}, primary("staging", 1, 200), false},
 		"copy with a standby":           {[]Identity{original}, feeding(primary("staging", 1, 200)), false},
 		"copy from before a failover":   {[]Identity{original, primary("replica", 2, 300)}, primary("staging", 1, 200), false},
 		"old primary after a failover":  {[]Identity{original, primary("replica", 2, 300)}, primary("db", 1, 400), false},
-		"copy after a standby was read": {[]Identity{original, standby("replica", 1)}, primary("staging", 1, 200), false},
-		"copy after a lagging standby":  {[]Identity{primary("db", 2, 100), standby("replica", 1)}, primary("staging", 2, 200), false},
+		"copy after a standby was read": {[]Identity{original, standby()}, primary("staging", 1, 200), false},
+		"copy after a lagging standby":  {[]Identity{primary("db", 2, 100), standby()}, primary("staging", 2, 200), false},
 		"restart seen by a second host": {[]Identity{original, primary("localhost on db", 1, 100)}, primary("db", 1, 200), true},
-		"back to a restarted primary":   {[]Identity{original, standby("replica", 1)}, primary("db", 1, 200), true},
-		"from a standby to its primary": {[]Identity{standby("replica", 1)}, feeding(original), true},
-		"from a standby to a copy":      {[]Identity{standby("replica", 1)}, primary("staging", 1, 200), false},
+		"back to a restarted primary":   {[]Identity{original, standby()}, primary("db", 1, 200), true},
+		"from a standby to its primary": {[]Identity{standby()}, feeding(original), true},
+		"from a standby to a copy":      {[]Identity{standby()}, primary("staging", 1, 200), false},
 		"original after a takeover":     {[]Identity{original, primary("staging", 1, 200)}, original, false},
 	} {
 		var recorded *batch.Source
