@@ -1,6 +1,11 @@
 package batch
 
-import "slices"
+import (
+	"errors"
+	"slices"
+
+	"waybill.invalid/shared/schema"
+)
 
 // MaxTruncations bounds those that one batch records.
 const MaxTruncations = 1000
@@ -20,6 +25,30 @@ type Changes struct {
 	OnlyAdds bool `json:"only_adds,omitempty"`
 	// Deletes says that a row has left the source among them.
 	Deletes bool `json:"deletes,omitempty"`
+	// Unsent is set if some of them are record.Update.
+	Unsent *Unsent `json:"unsent,omitempty"`
+}
+
+// Unsent describes the records that leave fields to be filled in from a row's previous version.
+type Unsent struct {
+	// Columns holds the places of those fields in the schema, from 0.
+	Columns []int `json:"columns"`
+	// Moves counts the records whose previous version had another key.
+	Moves int64 `json:"moves,omitempty"`
+}
+
+func (u Unsent) validate(table schema.Table) error {
+	unknown := func(column int) bool { return column < 0 || column >= len(table.Columns) }
+	switch {
+	case len(table.Key) == 0:
+		return errors.New("changes: unsent fields need a key")
+	case len(u.Columns) == 0 || len(u.Columns) > len(table.Columns) || slices.ContainsFunc(u.Columns, unknown):
+		return errors.New("changes: the unsent columns are not among the schema's")
+	case u.Moves < 0 || u.Moves > LastNumber:
+		return errors.New("changes: the count of moves is out of range")
+	default:
+		return nil
+	}
 }
 
 // Position is how far a table has followed its replication slot. It is kept

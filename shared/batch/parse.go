@@ -122,6 +122,11 @@ func (m Manifest) Validate() error {
 	if err := m.validateWindows(); err != nil {
 		return err
 	}
+	if m.Changes != nil && m.Changes.Unsent != nil {
+		if err := m.Changes.Unsent.validate(m.Table); err != nil {
+			return err
+		}
+	}
 	if err := m.validateSketch(); err != nil {
 		return err
 	}

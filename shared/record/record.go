@@ -41,6 +41,9 @@ const (
 	Keep Op = 'k'
 	// Delete says that a key has left the source, ordered as Put is.
 	Delete Op = 'd'
+	// Update is a Put whose Mask names fields that are as in the row's previous version.
+	// A function that does not know it fails on what follows its number, and so writes no NULL for them.
+	Update Op = 'u'
 )
 
 // Tag returns the first field of a part's records. One load job reads the

@@ -36,6 +36,8 @@ type Apply struct {
 	MayReturn bool
 	// Refills says that some records are record.Refill.
 	Refills bool
+	// Unsent has columns if some records are record.Update.
+	Unsent batch.Unsent
 
 	// Spread says that the rows lie in more partitions than one statement may change.
 	Spread bool
@@ -68,7 +70,7 @@ func (a Apply) Script() string {
 		statements = append(statements, a.checkPredecessor())
 	}
 	statements = append(statements, a.preparations()...)
-	statements = append(statements, a.stage())
+	statements = append(statements, a.stage()...)
 	if !a.OnlyAdds {
 		statements = append(statements, a.plan())
 	}

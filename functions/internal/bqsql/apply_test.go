@@ -42,6 +42,7 @@ func TestScriptsAreThoseReviewed(t *testing.T) {
 		"add":         func(a *Apply) { a.OnlyAdds = true },
 		"mark":        func(a *Apply) { a.Listings, a.MayReturn, a.Reach = listed, true, []batch.Span{{Null: true}} },
 		"passed_over": func(a *Apply) { a.Passed = Passed{Batch: 7, Hashes: []int64{11, 12}} },
+		"unsent":      func(a *Apply) { a.Unsent = batch.Unsent{Columns: []int{2}, Moves: 1} },
 		"apply_without_key": func(a *Apply) {
 			a.Listings, a.Key, a.ByContent, a.Deletes = listed, nil, true, batch.Apply
 		},

@@ -68,7 +68,23 @@ func nearest(text string, t schema.Type) string {
 }
 
 // stage casts the records once, and gives each a row id, an identity and a slot.
-func (a Apply) stage() string {
+func (a Apply) stage() []string {
+	if len(a.Unsent.Columns) > 0 {
+		return a.stageUnsent()
+	}
+	return []string{a.stageFrom(a.records("IFNULL(CAST(NULLIF(SUBSTR(s.op, 2), '') AS INT64), 0) AS n"))}
+}
+
+func (a Apply) stageFrom(records string) string {
+	matching := ""
+	if !a.OnlyAdds {
+		matching = fmt.Sprintf(", %s AS identity, %s AS slot", a.identity(a.staged("r")), a.listingSlot(a.staged("r")))
+	}
+	return fmt.Sprintf("CREATE TEMP TABLE staged AS\nSELECT r.*%s\nFROM (\n%s\n) AS r", matching, records)
+}
+
+// records spells the records, cast and with row ids. Head reads what follows the op's letter.
+func (a Apply) records(head string) string {
 	var casts []string
 	for i, c := range a.Columns {
 		casts = append(casts, typed("s."+field(i), c.Type)+" AS "+field(i))
@@ -81,18 +97,10 @@ func (a Apply) stage() string {
 	for _, p := range a.Parts {
 		offsets, earlier = append(offsets, []string{String(number(p.Tag)), number(earlier)}), earlier+p.Records
 	}
-	matching := ""
-	if !a.OnlyAdds {
-		matching = fmt.Sprintf(", %s AS identity, %s AS slot", a.identity(a.staged("r")), a.listingSlot(a.staged("r")))
-	}
-	return fmt.Sprintf(`CREATE TEMP TABLE staged AS
-SELECT r.*%s
-FROM (
-  SELECT %d + p.earlier + ROW_NUMBER() OVER (PARTITION BY s.tag) AS id, DIV(CAST(s.tag AS INT64), %d) AS batch,
-    SUBSTR(s.op, 1, 1) AS op, IFNULL(CAST(NULLIF(SUBSTR(s.op, 2), '') AS INT64), 0) AS n,
+	return fmt.Sprintf(`  SELECT %d + p.earlier + ROW_NUMBER() OVER (PARTITION BY s.tag) AS id, DIV(CAST(s.tag AS INT64), %d) AS batch,
+    SUBSTR(s.op, 1, 1) AS op, %s,
     CAST(s.version AS INT64) AS version, s.exact,
     %s
-  FROM %s AS s JOIN %s AS p ON p.tag = s.tag
-) AS r`, matching, a.FirstRow, record.MaxParts, strings.Join(casts, ",\n    "), a.Staging,
-		inline([]string{"tag", "earlier"}, offsets))
+  FROM %s AS s JOIN %s AS p ON p.tag = s.tag`,
+		a.FirstRow, record.MaxParts, head, strings.Join(casts, ",\n    "), a.Staging, inline([]string{"tag", "earlier"}, offsets))
 }

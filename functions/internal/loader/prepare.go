@@ -83,6 +83,7 @@ func (t *table) describe(group queue, staging bqsql.Table, rebase bool) bqsql.Ap
 		FirstRow:   step.FirstRow,
 		Written:    group.written(),
 		Verify:     group.proof(),
+		Unsent:     group.unsent(),
 		ByContent:  !t.matchesByKey(first.Table),
 		Comparable: t.comparable(first.Table),
 		Mend:       first.Mend,

@@ -122,6 +122,20 @@ func (q queue) written() []batch.Span {
 	return batch.Union(spans)
 }
 
+// unsent sums up what the batches' records leave to be filled in.
+func (q queue) unsent() batch.Unsent {
+	var all batch.Unsent
+	for _, e := range q {
+		if e.Changes != nil && e.Changes.Unsent != nil {
+			all.Columns = append(all.Columns, e.Changes.Unsent.Columns...)
+			all.Moves += e.Changes.Unsent.Moves
+		}
+	}
+	slices.Sort(all.Columns)
+	all.Columns = slices.Compact(all.Columns)
+	return all
+}
+
 // proof returns the windows to verify, as the last batch stamps them.
 func (q queue) proof() batch.Windows {
 	var shipped []batch.Span

@@ -116,6 +116,8 @@ func (c *Changelog) NoteGap(ctx context.Context, at time.Time, lsn uint64) error
 	return c.write(ctx, &event{transaction: transaction{lsn: lsn, committed: at}, operation: Gap})
 }
 
+func (c *Changelog) takesUnsent() bool { return false }
+
 func (c *Changelog) write(_ context.Context, e *event) error {
 	if e.filteredOut() {
 		return nil

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/shared/record"
 	"waybill.invalid/shared/schema"
 )
 
@@ -23,7 +24,9 @@ type evaluation struct {
 	// columns holds the rows' text, column by column, and whole whether each row has all its values.
 	columns [][]*string
 	whole   []bool
-	bytes   int
+	// unsent holds each row's record.Mask.
+	unsent []string
+	bytes  int
 }
 
 // add copies an event's rows, and reports whether enough have gathered.
@@ -36,6 +39,7 @@ func (v *evaluation) add(e event, needed []bool) bool {
 			continue
 		}
 		v.whole = append(v.whole, r.whole)
+		v.unsent = append(v.unsent, string(r.unsent))
 		for i, value := range r.fields {
 			var text *string
 			if value != nil && needed[i] {
@@ -77,12 +81,13 @@ func (f *Feed) flush(ctx context.Context) {
 }
 
 // evaluate returns, for each row, whether it passes the filter and then its fields' text.
-// No expression is tried on a row that lacks values: it could fail, or give what was never so.
+// No expression is tried on a row that lacks values it may need: it could fail, or give what was never so.
 func (f *Feed) evaluate(ctx context.Context, waiting evaluation) ([][][]byte, error) {
 	const order, whole = schema.Reserved + "order", schema.Reserved + "whole"
-	inputs := []string{"unnest($1::bool[])"}
-	aliases := []string{whole}
-	arguments := []any{waiting.whole}
+	const unsent = schema.Reserved + "unsent"
+	inputs := []string{"unnest($1::bool[])", "unnest($2::text[])"}
+	aliases := []string{whole, unsent}
+	arguments := []any{waiting.whole, waiting.unsent}
 	var casts []string
 	sent := map[int16]string{}
 	for i, c := range f.table.Relation.Columns {
@@ -98,7 +103,7 @@ func (f *Feed) evaluate(ctx context.Context, waiting evaluation) ([][][]byte, er
 	}
 	passes := "CASE WHEN " + whole + " THEN " + f.table.Filter + " END"
 	outputs := []string{"concat(" + passes + " IS TRUE)"}
-	for _, field := range f.table.Fields {
+	for i, field := range f.table.Fields {
 		switch alias := sent[field.Source.Number]; {
 		case alias != "":
 			// A column goes through as it came. Only those that an expression names are cast, which an old enum label would fail.
@@ -106,8 +111,9 @@ func (f *Feed) evaluate(ctx context.Context, waiting evaluation) ([][][]byte, er
 		case field.Source.Name == schema.HashColumn && !hasComputedKey(f.table.Selection):
 			outputs = append(outputs, asText(field.SQL))
 		default:
+			hasInputs := fmt.Sprintf("substr(%s, %d, 1) = '%c'", unsent, i+1, record.Sent)
 			// The filter may be what keeps an expression from failing.
-			outputs = append(outputs, "CASE WHEN "+passes+" THEN "+asText(field.SQL)+" END")
+			outputs = append(outputs, "CASE WHEN "+passes+" OR "+hasInputs+" THEN "+asText(field.SQL)+" END")
 		}
 	}
 	rows, err := f.table.Snapshot.Query(ctx, fmt.Sprintf("SELECT %s FROM ROWS FROM (%s) WITH ORDINALITY AS %[3]s_of(%[4]s, %[3]s), LATERAL (SELECT %[5]s) AS %[6]s ORDER BY %[3]s",

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"waybill.invalid/pusher/internal/encode"
+	"waybill.invalid/shared/record"
 )
 
 // event is one change in the terms of the selection.
@@ -20,6 +21,8 @@ type row struct {
 	// whole says that every value came. Otherwise an old row has only its
 	// replica identity, and a new one lacks the long values that stayed the same.
 	whole bool
+	// unsent names the fields that a new row lacks for that reason. It is empty unless the sink takes such rows.
+	unsent record.Mask
 	// hidden says that the filter leaves the row out, or could not be tried on it. None of its values may be shipped.
 	hidden bool
 	// earlier holds the text of the fields that were of another type then.
@@ -45,4 +48,6 @@ type Sink interface {
 	write(ctx context.Context, e *event) error
 	// flush writes the records that were put off.
 	flush(ctx context.Context) error
+	// takesUnsent reports whether it has a use for the rest of a new row that lacks long values.
+	takesUnsent() bool
 }

@@ -33,6 +33,8 @@ type Feed struct {
 	picks []int
 	// needed marks the columns that the fields could depend on.
 	needed []bool
+	// inputs holds, for each field, the columns that it may depend on. It is nil unless the sink takes incomplete rows.
+	inputs [][]int
 	// outsideIdentity holds the columns by which a whole old row is told from a partition's bare key. See wholeOldRow.
 	outsideIdentity []int
 
@@ -65,6 +67,9 @@ func NewFeed(table *scan.Table, facts Facts, previous batch.Origin, since batch.
 	}
 	if table.Listed.Kind == source.Partitioned && facts.mayHaveLackedFull(since) {
 		f.outsideIdentity = facts.outsideIdentity(columns)
+	}
+	if sink.takesUnsent() {
+		f.inputs = fieldInputs(table)
 	}
 	for i := range f.rows {
 		f.rows[i], f.fields[i] = make([][]byte, len(columns)), make([][]byte, len(table.Fields))
@@ -111,10 +116,15 @@ func (f *Feed) change(ctx context.Context, t transaction, c *rowChange) {
 		*e.rows()[side] = f.arrange(values, f.rows[side])
 	}
 	e.before.whole = c.before.present && !c.keyOnly && wholeOldRow(e.before.fields, f.outsideIdentity)
-	if c.after.present && !f.complete(e, c.after.unchanged) {
+	var lacking []int
+	if c.after.present {
+		lacking = f.complete(e, c.after.unchanged)
+	}
+	if len(lacking) > 0 {
 		// A whole old row would have had the values.
 		e.before.whole = false
 		e.after.whole = false
+		e.after.unsent = unsentFields(f.inputs, lacking)
 	}
 	if f.picks == nil {
 		if f.pending.add(*e, f.needed) {
@@ -154,21 +164,21 @@ func (f *Feed) pick(side int, row [][]byte) [][]byte {
 	return f.fields[side]
 }
 
-// complete takes the long values that an update did not send from the old row, and reports whether that has them all.
-func (f *Feed) complete(e *event, unchanged []int) bool {
+// complete takes the long values that an update did not send from the old row, and returns the columns that it lacks too.
+func (f *Feed) complete(e *event, unchanged []int) []int {
 	if len(unchanged) == 0 {
-		return true
+		return nil
 	}
-	complete := true
+	var lacking []int
 	for column, place := range f.sent {
 		if !f.needed[column] || !slices.Contains(unchanged, place) {
 			continue
 		}
 		if e.before.fields == nil || e.before.fields[column] == nil {
-			complete = false
+			lacking = append(lacking, column)
 			continue
 		}
 		e.after.fields[column] = e.before.fields[column]
 	}
-	return complete
+	return lacking
 }

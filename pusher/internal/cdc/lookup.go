@@ -26,25 +26,32 @@ type lookUp struct {
 	bytes     int
 }
 
+// No text of PostgreSQL's holds a zero byte.
+const keySeparator = "\x00"
+
+// keyText joins the fields at the key's places.
+func keyText(key []int, fields [][]byte) string {
+	parts := make([]string, len(key))
+	for i, field := range key {
+		parts[i] = string(fields[field])
+	}
+	return strings.Join(parts, keySeparator)
+}
+
 // add notes the key of a row, and reports whether enough have gathered.
 func (l *lookUp) add(fields [][]byte, transaction uint32) bool {
 	if l.places == nil {
 		l.places = map[string]int{}
 		l.values = make([][]string, len(l.key))
 	}
-	parts := make([]string, len(l.key))
-	for i, field := range l.key {
-		parts[i] = string(fields[field])
-	}
-	// No text of PostgreSQL's holds a zero byte.
-	key := strings.Join(parts, "\x00")
+	key := keyText(l.key, fields)
 	if place, known := l.places[key]; known {
 		l.changedBy[place] = transaction
 		return false
 	}
 	l.places[key] = len(l.changedBy)
 	l.changedBy = append(l.changedBy, transaction)
-	for i, part := range parts {
+	for i, part := range strings.Split(key, keySeparator) {
 		l.values[i] = append(l.values[i], part)
 	}
 	l.bytes += len(key)

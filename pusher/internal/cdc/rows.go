@@ -18,6 +18,7 @@ import (
 //
 // Where the stream does not tell how a key ends up, the snapshot does. Its row is numbered
 // to apply last, so that it cannot lend its values to an earlier row that had the same key.
+// A row that has left by then gets its last update as it came, for the function to complete.
 type Rows struct {
 	// Unnamed says that a change could not be tied to one row, which only a fresh copy can follow.
 	Unnamed bool
@@ -26,6 +27,7 @@ type Rows struct {
 	writer    *export.Writer
 	rules     rules
 	lookUp    lookUp
+	held      held
 	key       []int
 	keyFields [][]byte
 	number    int64
@@ -70,7 +72,7 @@ func (r *Rows) write(ctx context.Context, e *event) error {
 	switch {
 	case e.operation == Truncate:
 		r.truncate()
-		return nil
+		return r.releaseAll()
 	case e.filteredOut():
 		return nil
 	case len(r.key) == 0 && e.operation == Insert:
@@ -97,7 +99,7 @@ func (r *Rows) write(ctx context.Context, e *event) error {
 		full = r.lookUp.add(e.after.fields, e.id) || full
 	}
 	if full {
-		return r.flush(ctx)
+		return r.readRows(ctx)
 	}
 	return nil
 }
@@ -138,20 +140,33 @@ func (r *Rows) notePlaces(e *event, s steps) {
 }
 
 func (r *Rows) writeSteps(e *event, s steps) error {
+	var origin int64
 	if s.deleteOld {
 		r.changes.Deletes = true
-		if err := r.delete(r.next(record.Delete), e.before.fields); err != nil {
+		if err := r.end(e.before.fields); err != nil {
 			return err
 		}
+		origin = r.number
 	}
 	if s.deleteNew {
 		r.touched.add(e.after.fields)
-		if err := r.delete(r.next(record.Delete), e.after.fields); err != nil {
+		if err := r.end(e.after.fields); err != nil {
 			return err
 		}
 	}
+	if s.lookUpNew && e.after.unsent != "" {
+		if s.deleteOld {
+			// The row lives on under its new key, and is judged there.
+			delete(r.refused, r.keyHash(e.before.fields))
+		}
+		return r.hold(e.after, origin)
+	}
 	if !s.writeNew {
 		return nil
+	}
+	if len(r.held.updates) > 0 {
+		// A whole row needs nothing of the update before it.
+		r.held.take(keyText(r.key, e.after.fields))
 	}
 	if len(r.refused) > 0 && e.operation == Update {
 		delete(r.refused, r.keyHash(e.after.fields))
@@ -162,9 +177,25 @@ func (r *Rows) writeSteps(e *event, s steps) error {
 	return r.record(r.next(record.Put), e.after.fields, e.after.earlier)
 }
 
-// flush writes the snapshot's rows for the keys that wait to be looked up.
+// end writes the last update of a key's row, if that is held, and then its delete.
+func (r *Rows) end(fields [][]byte) error {
+	if err := r.release(fields); err != nil {
+		return err
+	}
+	return r.delete(r.next(record.Delete), fields)
+}
+
 func (r *Rows) flush(ctx context.Context) error {
+	if err := r.readRows(ctx); err != nil {
+		return err
+	}
+	return r.releaseMissing()
+}
+
+// readRows writes the snapshot's rows for the keys that wait to be looked up.
+func (r *Rows) readRows(ctx context.Context) error {
 	return r.lookUp.read(ctx, func(row found) error {
+		r.held.noteFound(keyText(r.key, row.fields))
 		if r.rules.insertsOnly {
 			// Updates are ignored, so only a row that outlasted a later insert of its key counts.
 			if !row.older {

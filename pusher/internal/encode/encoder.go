@@ -39,6 +39,9 @@ type Head struct {
 	Op      record.Op
 	Number  int64 // written after Op if above 0
 	Version int64
+	// Origin and Unsent are those of a record.Update.
+	Origin int64
+	Unsent record.Mask
 }
 
 // Result describes one record.
@@ -116,6 +119,11 @@ func (e *Encoder) appendRecord(dst []byte, h Head, columns []Column, fields [][]
 			continue
 		}
 		out = e.copyPlain(out, copied)
+		if h.Unsent.Has(i) {
+			out = e.appendBare(out, nil)
+			copied = len(e.joined)
+			continue
+		}
 		form, err := e.form(column, h.Op, fields[i])
 		if err != nil {
 			return dst, Result{}, rowError(columns, fields, i, err)
@@ -163,6 +171,12 @@ func (e *Encoder) appendHead(out []byte, h Head) []byte {
 		e.joined = append(e.joined[:0], byte(h.Op))
 		if h.Number > 0 {
 			e.joined = strconv.AppendInt(e.joined, h.Number, 10)
+		}
+		if h.Origin > 0 {
+			e.joined = strconv.AppendInt(append(e.joined, record.OriginMark...), h.Origin, 10)
+		}
+		if h.Unsent != "" {
+			e.joined = append(append(e.joined, record.MaskMark...), h.Unsent...)
 		}
 		e.opEnd = len(e.joined)
 		e.joined = strconv.AppendInt(append(e.joined, record.Separator...), h.Version, 10)

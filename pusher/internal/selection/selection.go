@@ -50,6 +50,9 @@ type Field struct {
 	roleClock bool
 }
 
+// MayRead reports whether a computed field's expression may name a column or a table.
+func (f Field) MayRead(name string) bool { return mentions(f.SQL, name) }
+
 // Copied spells what COPY must send of the field.
 func (f Field) Copied() string {
 	sql := f.Codec.Select(f.SQL)

@@ -14,6 +14,7 @@ func TestExpressions(t *testing.T) {
 		{`1 + 2 * 3, 7 / 2, DIV(-7, 2), MOD(-7, 2), ABS(-3), 0xff & 0x0f, -9223372036854775808`, "7 3.5 -3 -1 3 15 -9223372036854775808"},
 		{`'a\'b\x41\u00e9\\', "it's", LENGTH('é\000'), LENGTH(b'\xff\x00')`, `a'bAé\ it's 2 2`},
 		{`CONCAT('a', NULL), 'a' || 'b', SUBSTR('héllo', 2, 2), SUBSTR('hello', -2), SUBSTR('hello', 0), STARTS_WITH('~x', '~')`, "NULL ab él lo hello true"},
+		{`REGEXP_EXTRACT('u9@8', '@([0-9]+)'), REGEXP_EXTRACT('u9', '@([0-9]+)'), REGEXP_EXTRACT('u9@8', '[0-9]')`, "8 NULL 9"},
 		{`IF(NULL, 1, 2), IFNULL(NULL, 'x'), COALESCE(NULL, 1, 2.5), NULLIF(1, 1), CASE 2 WHEN 1 THEN 'a' WHEN 2 THEN 'b' END`, "2 x 1 NULL b"},
 		{`IF(TRUE, 1, ERROR('no')), IF(TRUE, 'a', ERROR('no')), IF(FALSE, DIV(1, 0), 3)`, "1 a 3"},
 		{`1 IN (2, NULL), 1 NOT IN (2, 3), 2 IN UNNEST([1, 2]), NULL IN UNNEST([]), 2 BETWEEN 1 AND 3, 'a_c' LIKE 'a\\_%'`, "NULL true true false true true"},

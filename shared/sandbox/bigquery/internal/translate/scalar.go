@@ -54,11 +54,12 @@ var scalars = map[string][]signature{
 	"ARRAY_TO_STRING": slices.Concat(
 		takes(value.String, joinArray, value.String.Array(), value.String),
 		takes(value.String, joinArray, value.String.Array(), value.String, value.String)),
-	"LOWER":       takes(value.String, toText(func(_, text []byte) []byte { return bytes.ToLower(text) }), value.String),
-	"UPPER":       takes(value.String, toText(func(_, text []byte) []byte { return bytes.ToUpper(text) }), value.String),
-	"FROM_BASE64": takes(value.Bytes, fromBase64, value.String),
-	"TO_BASE64":   takes(value.String, toText(base64.StdEncoding.AppendEncode), value.Bytes),
-	"TO_HEX":      takes(value.String, toText(hex.AppendEncode), value.Bytes),
+	"REGEXP_EXTRACT": takes(value.String, regexpExtract, value.String, value.String),
+	"LOWER":          takes(value.String, toText(func(_, text []byte) []byte { return bytes.ToLower(text) }), value.String),
+	"UPPER":          takes(value.String, toText(func(_, text []byte) []byte { return bytes.ToUpper(text) }), value.String),
+	"FROM_BASE64":    takes(value.Bytes, fromBase64, value.String),
+	"TO_BASE64":      takes(value.String, toText(base64.StdEncoding.AppendEncode), value.Bytes),
+	"TO_HEX":         takes(value.String, toText(hex.AppendEncode), value.Bytes),
 	"MD5": takesText(value.Bytes, toText(func(dst, text []byte) []byte {
 		sum := md5.Sum(text)
 		return append(dst, sum[:]...)

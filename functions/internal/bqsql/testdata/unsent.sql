@@ -1,0 +1,142 @@
+BEGIN TRANSACTION;
+
+SELECT CASE
+  WHEN l.batch != 6 THEN ERROR(CONCAT('<<ledger check: ', 'the ledger\'s last batch is ', CAST(l.batch AS STRING), ', not 6', '>>'))
+  WHEN f.n != l.table_rows THEN ERROR(CONCAT('<<table check: ', 'the final table has ', CAST(f.n AS STRING), ' rows, but the ledger records ', CAST(l.table_rows AS STRING), ': it was dropped, restored or written to', '>>'))
+  ELSE 0 END
+FROM (
+  SELECT IFNULL(MAX(e.batch), 0) AS batch, IFNULL(MAX(e.table_rows), 0) AS table_rows
+  FROM (SELECT b.batch, b.table_rows FROM `p.d._waybill_batches` AS b WHERE b.target = 'orders' AND b.lineage = 'L' AND b.batch >= 6 AND b.batch <= 7 ORDER BY b.applied_at DESC, b.batch DESC LIMIT 1) AS e) AS l
+CROSS JOIN (SELECT COUNT(*) AS n FROM `p.d.orders` AS _waybill_t) AS f;
+
+CREATE TEMP TABLE received AS
+  SELECT 1000 + p.earlier + ROW_NUMBER() OVER (PARTITION BY s.tag) AS id, DIV(CAST(s.tag AS INT64), 10000) AS batch,
+    SUBSTR(s.op, 1, 1) AS op, IFNULL(CAST(REGEXP_EXTRACT(s.op, '^.([0-9]+)') AS INT64), 0) AS n,
+    CAST(REGEXP_EXTRACT(s.op, '@([0-9]+)') AS INT64) AS origin, REGEXP_EXTRACT(s.op, ':([0-9]+)') AS mask,
+    CAST(s.version AS INT64) AS version, s.exact,
+    CAST(s.c0 AS INT64) AS c0,
+    CAST(s.c1 AS DATE) AS c1,
+    IF(STARTS_WITH(s.c2, '~'), CAST(FROM_BASE64(SUBSTR(s.c2, 2)) AS STRING), s.c2) AS c2
+  FROM `p.s.step` AS s JOIN UNNEST([STRUCT('none' AS tag, 0 AS earlier)]) AS p ON p.tag = s.tag;
+
+CREATE TEMP TABLE versions AS
+WITH wanted AS (SELECT DISTINCT s.c0 AS identity FROM received AS s WHERE s.op = 'u' OR s.op = 'd')
+SELECT v.*, ROW_NUMBER() OVER (PARTITION BY v.identity ORDER BY v.seq, v.id) AS place
+FROM (
+  SELECT s.c0 AS identity, s.batch * 4294967296 + s.n AS seq, s.batch * 4294967296 + s.origin AS origin, s.op, s.mask, s.id, s.exact, s.c2
+  FROM received AS s WHERE s.op != 'k'
+  UNION ALL
+  SELECT _waybill_t.`id`, 0, CAST(NULL AS INT64), '', '', _waybill_t._waybill_row, _waybill_t._waybill_exact, _waybill_t.`it's`
+  FROM `p.d.orders` AS _waybill_t WHERE _waybill_t._waybill_deleted_at IS NULL AND ((_waybill_t.`day` >= DATE '2026-03-01' AND _waybill_t.`day` < DATE '2026-04-01'))) AS v
+JOIN wanted AS w ON w.identity = v.identity;
+
+CREATE TEMP TABLE donors0 AS
+WITH cells AS (
+  SELECT v.identity, v.place, v.seq, v.origin, v.op, v.id, col, IFNULL(SUBSTR(v.mask, col + 1, 1) = '1', FALSE) AS unsent
+  FROM versions AS v CROSS JOIN UNNEST([2]) AS col),
+traced AS (
+  SELECT c.*, MAX(IF(c.op = 'd' OR (c.unsent AND c.origin IS NULL), NULL, c.place)) OVER (
+    PARTITION BY c.identity, c.col ORDER BY c.place ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS source
+  FROM cells AS c)
+SELECT t.id, t.seq, t.col, t.unsent, IF(s.unsent, NULL, s.id) AS donor, IF(s.unsent, s.origin, NULL) AS origin
+FROM traced AS t LEFT JOIN cells AS s ON s.identity = t.identity AND s.col = t.col AND s.place = t.source
+WHERE t.unsent OR t.op = 'd';
+
+CREATE TEMP TABLE donors1 AS
+SELECT d.id, d.seq, d.col, d.unsent, IFNULL(d.donor, o.donor) AS donor, o.origin
+FROM donors0 AS d LEFT JOIN donors0 AS o ON o.seq = d.origin AND o.col = d.col;
+
+CREATE TEMP TABLE staged AS
+SELECT r.*, r.c0 AS identity, IF(r.c1 IS NULL, -1, 0) AS slot
+FROM (
+  SELECT s.id, s.batch, s.op, s.n, s.version,
+    IF(g.exact IS NULL, s.exact, CONCAT('{', g.exact, IFNULL(CONCAT(',', SUBSTR(s.exact, 2)), '}'))) AS exact,
+    s.c0,
+    s.c1,
+    IF(IFNULL(SUBSTR(s.mask, 2 + 1, 1) = '1', FALSE), g.c2, s.c2) AS c2
+  FROM received AS s LEFT JOIN (
+    SELECT d.id, LOGICAL_AND(v.id IS NOT NULL) AS complete, STRING_AGG(CASE d.col WHEN 2 THEN REGEXP_EXTRACT(v.exact, '[{,]("it\'s":(?:null|"(?:[^"\\\\]|\\\\.)*"))') END, ',' ORDER BY d.col) AS exact,
+      ANY_VALUE(IF(d.col = 2, v.c2, NULL)) AS c2
+    FROM donors1 AS d LEFT JOIN versions AS v ON v.id = d.donor
+    WHERE d.unsent GROUP BY d.id) AS g ON g.id = s.id
+  WHERE s.op != 'u' OR g.complete
+) AS r;
+
+CREATE TEMP TABLE plan AS
+WITH listings AS (SELECT s.slot, 0 AS seq FROM staged AS s WHERE FALSE),
+stored AS (
+  SELECT _waybill_t._waybill_row AS id, _waybill_t.`id` AS identity, IF(_waybill_t.`day` IS NULL, -1, 0) AS slot
+  FROM `p.d.orders` AS _waybill_t WHERE _waybill_t._waybill_deleted_at IS NULL AND ((_waybill_t.`day` >= DATE '2026-03-01' AND _waybill_t.`day` < DATE '2026-04-01'))),
+events AS (
+  SELECT o.identity, 0 AS seq, '' AS op, o.id, o.slot
+  FROM stored AS o
+  LEFT JOIN (SELECT DISTINCT s.identity FROM staged AS s) AS named ON named.identity = o.identity
+  LEFT JOIN (SELECT DISTINCT l.slot FROM listings AS l) AS listed ON listed.slot = o.slot
+  WHERE named.identity IS NOT NULL OR listed.slot IS NOT NULL
+  UNION ALL
+  SELECT s.identity, s.batch * 4294967296 + s.n, s.op, IF(s.op = 'd', NULL, s.id), s.slot FROM staged AS s WHERE s.op != 'k'
+  UNION ALL
+  SELECT s.identity + i, s.batch * 4294967296, s.op, CAST(NULL AS INT64), CAST(NULL AS INT64) FROM staged AS s CROSS JOIN UNNEST(GENERATE_ARRAY(0, IF(s.op = 'k', s.n, 0))) AS i WHERE s.op = 'k'),
+numbered AS (
+  SELECT e.*, COUNTIF(e.id IS NOT NULL) OVER (
+    PARTITION BY e.identity ORDER BY e.seq, e.id DESC ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS life
+  FROM events AS e),
+lives AS (
+  SELECT e.identity, e.life, MAX(e.id) AS id, MAX(IF(e.id IS NULL, NULL, e.slot)) AS slot,
+    MIN(e.seq) AS born, MAX(e.seq) AS seen, LOGICAL_OR(e.op = 'd') AS deleted
+  FROM numbered AS e WHERE e.life > 0 GROUP BY e.identity, e.life),
+followed AS (
+  SELECT v.*, LEAD(v.born) OVER (PARTITION BY v.identity ORDER BY v.life) AS successor FROM lives AS v),
+fates AS (
+  SELECT v.identity, v.life, v.id, v.born, v.successor,
+    v.deleted OR IFNULL(v.successor = 0, FALSE)
+      OR COUNTIF(l.seq > v.seen AND (v.successor IS NULL OR l.seq < v.successor)) > 0 AS gone
+  FROM followed AS v LEFT JOIN listings AS l ON l.slot = v.slot
+  GROUP BY v.identity, v.life, v.id, v.born, v.successor, v.deleted),
+spells AS (
+  SELECT f.*, COUNTIF(f.gone) OVER (
+    PARTITION BY f.identity ORDER BY f.life DESC ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS spell
+  FROM fates AS f),
+outcomes AS (
+  SELECT p.identity, p.spell, p.spell > 0 AS gone, MAX(IF(p.born = 0, p.id, NULL)) AS target,
+    MAX(IF(p.born > 0 AND (p.gone OR p.successor IS NULL), p.id, NULL)) AS source
+  FROM spells AS p GROUP BY p.identity, p.spell)
+SELECT o.target, o.source, o.gone, FALSE AS was_marked
+FROM outcomes AS o WHERE o.gone OR o.source IS NOT NULL;
+
+MERGE INTO `p.d.orders` AS _waybill_t
+USING (SELECT p.target, p.gone, s.* FROM plan AS p LEFT JOIN staged AS s ON s.id = p.source) AS _waybill_m
+ON _waybill_t._waybill_row = _waybill_m.target AND ((_waybill_t.`day` >= DATE '2026-03-01' AND _waybill_t.`day` < DATE '2026-04-01'))
+WHEN MATCHED AND _waybill_m.id IS NULL THEN UPDATE SET _waybill_deleted_at = CURRENT_TIMESTAMP()
+WHEN MATCHED THEN UPDATE SET _waybill_row = _waybill_m.id, _waybill_version = _waybill_m.version, _waybill_exact = _waybill_m.exact, _waybill_batch = _waybill_m.batch, _waybill_loaded_at = CURRENT_TIMESTAMP(), _waybill_deleted_at = IF(_waybill_m.gone, CURRENT_TIMESTAMP(), NULL), `id` = _waybill_m.c0, `day` = _waybill_m.c1, `it's` = _waybill_m.c2
+WHEN NOT MATCHED AND _waybill_m.id IS NOT NULL THEN INSERT (_waybill_row, _waybill_version, _waybill_exact, _waybill_batch, _waybill_loaded_at, _waybill_deleted_at, `id`, `day`, `it's`)
+  VALUES (_waybill_m.id, _waybill_m.version, _waybill_m.exact, _waybill_m.batch, CURRENT_TIMESTAMP(), IF(_waybill_m.gone, CURRENT_TIMESTAMP(), NULL), _waybill_m.c0, _waybill_m.c1, _waybill_m.c2);
+
+SELECT IF(COUNT(*) > 0, ERROR(CONCAT('<<values check: ', CAST(COUNT(DISTINCT d.id) AS STRING), ' staged rows are not in their windows once with equal values', '>>')), 0)
+FROM (
+  SELECT r.id
+  FROM (
+    SELECT c.id, c.version, c.gone, TO_BASE64(SHA256(TO_JSON_STRING(STRUCT(c.c0 AS f0, c.c1 AS f1, c.c2 AS f2, c.exact AS f3)))) AS body, 1 AS weight FROM (SELECT p.target, p.gone, s.* FROM plan AS p LEFT JOIN staged AS s ON s.id = p.source) AS c WHERE c.id IS NOT NULL
+    UNION ALL
+    SELECT _waybill_t._waybill_row, _waybill_t._waybill_version, NOT (_waybill_t._waybill_deleted_at IS NULL), TO_BASE64(SHA256(TO_JSON_STRING(STRUCT(_waybill_t.`id` AS f0, _waybill_t.`day` AS f1, _waybill_t.`it's` AS f2, _waybill_t._waybill_exact AS f3)))), -1 FROM `p.d.orders` AS _waybill_t WHERE ((_waybill_t.`day` >= DATE '2026-03-01' AND _waybill_t.`day` < DATE '2026-04-01')) AND _waybill_t._waybill_row > 1000) AS r
+  GROUP BY r.id, r.version, r.gone, r.body
+  HAVING SUM(r.weight) != 0) AS d;
+
+SELECT IF(COUNT(*) > 0, ERROR(CONCAT('<<window check: ', 'in ', CAST(COUNT(*) AS STRING), ' windows the source\'s count is ', CAST(SUM(d.source_rows) AS STRING), ', but BigQuery would have ', CAST(SUM(d.n) AS STRING), ' rows with ', CAST(SUM(d.distinct_keys) AS STRING), ' keys', IF(COUNTIF(d.versions != d.source_versions) > 0, ' and other versions', ''), '>>')), 0)
+FROM (
+  SELECT w.n AS source_rows, w.versions AS source_versions,
+    IFNULL(f.n, 0) AS n, IFNULL(f.distinct_keys, 0) AS distinct_keys, IFNULL(f.versions, 0) AS versions
+  FROM UNNEST([STRUCT(1 AS slot, 30 AS n, 900 AS versions)]) AS w
+  LEFT JOIN (
+    SELECT r.slot, COUNT(*) AS n, COUNT(DISTINCT r.identity) AS distinct_keys, SUM(r.version) AS versions
+    FROM (SELECT IFNULL(RANGE_BUCKET(_waybill_t.`day`, [DATE '2026-03-01', DATE '2026-04-01']), -1) AS slot, _waybill_t.`id` AS identity, _waybill_t._waybill_version AS version FROM `p.d.orders` AS _waybill_t WHERE _waybill_t._waybill_deleted_at IS NULL AND ((_waybill_t.`day` >= DATE '2026-03-01' AND _waybill_t.`day` < DATE '2026-04-01'))) AS r
+    GROUP BY r.slot) AS f ON f.slot = w.slot) AS d
+WHERE d.n != d.source_rows OR d.distinct_keys != d.n OR d.versions != d.source_versions;
+
+INSERT INTO `p.d._waybill_batches` (target, lineage, batch, manifest_id, replaced_by, source_rows, shipped_rows, table_rows, marked_rows, taken_at, verified_through, applied_at, step)
+SELECT 'orders', 'L', e.batch, e.manifest_id, NULLIF(e.replaced_by, 0), e.source_rows, e.shipped_rows,
+  (SELECT COUNT(*) AS n FROM `p.d.orders` AS _waybill_t), 0 + (SELECT COUNTIF(p.gone) - COUNTIF(p.was_marked) FROM plan AS p),
+  TIMESTAMP_MICROS(e.taken), TIMESTAMP_MICROS(NULLIF(e.through, 0)), CURRENT_TIMESTAMP(), 'step'
+FROM UNNEST([STRUCT(7 AS batch, 'M' AS manifest_id, 0 AS replaced_by, 30 AS source_rows, 4 AS shipped_rows, 1800000000000000 AS taken, 0 AS through)]) AS e;
+
+COMMIT TRANSACTION;
