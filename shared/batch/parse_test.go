@@ -130,3 +130,23 @@ func TestObjectNamesAreReadStrictly(t *testing.T) {
 		}
 	}
 }
+
+func TestUnsentColumnsMustBeTheSchemas(t *testing.T) {
+	for name, c := range map[string]struct {
+		columns []int
+		valid   bool
+	}{
+		"known":    {[]int{0}, true},
+		"none":     {nil, false},
+		"negative": {[]int{-1}, false},
+		"too high": {[]int{1}, false},
+	} {
+		m := soundManifest()
+		m.Table.Key = []string{"day"}
+		m.Changes = &batch.Changes{Unsent: &batch.Unsent{Columns: c.columns}}
+		_, err := reparse(t, m)
+		if (err == nil) != c.valid {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
