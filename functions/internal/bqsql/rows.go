@@ -64,6 +64,10 @@ func (s Shape) key(r row) string {
 	values := make([]string, len(s.Key))
 	for i, name := range s.Key {
 		values[i] = r.values[s.Index(name)]
+		if s.TypeOf(name) == schema.Float64 {
+			// Both zeros are one key, but their texts differ.
+			values[i] = fmt.Sprintf("IF(%s = 0, 0, %[1]s)", values[i])
+		}
 	}
 	return fingerprint(values)
 }
