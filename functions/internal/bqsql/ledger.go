@@ -40,6 +40,8 @@ type Ledger struct {
 	// Rebase trusts neither.
 	Rebase  bool
 	Entries []batch.Receipt
+	// Unmarked is how many unmarked rows the transaction leaves. It is nil if the stamps do not tell.
+	Unmarked *int64
 }
 
 func (l Ledger) between(first, last int64) string {
@@ -78,6 +80,10 @@ func (a Apply) appendToLedger() string {
 		marked = fmt.Sprintf("(SELECT COUNTIF(NOT (%s)) FROM %s)", live, a.from())
 	case a.Deletes == batch.Mark && !a.OnlyAdds:
 		marked += " + (SELECT COUNTIF(p.gone) - COUNTIF(p.was_marked) FROM plan AS p)"
+		if l.Unmarked != nil {
+			// A row whose mark someone has cleared is marked again, and must not count twice.
+			marked = fmt.Sprintf("LEAST(%s, (%s) - %d)", marked, CountRows(a.Final), *l.Unmarked)
+		}
 	}
 	return fmt.Sprintf(`INSERT INTO %s (%s)
 SELECT %s, %s, e.batch, e.manifest_id, NULLIF(e.replaced_by, 0), e.source_rows, e.shipped_rows,

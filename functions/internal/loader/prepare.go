@@ -52,6 +52,7 @@ func (t *table) prepare(ctx context.Context, waiting queue) error {
 		apply.OnlyAdds, apply.Listings, apply.Verify, apply.History = false, nil, nil, nil
 		step.Loss = lossOf(last, replaced, slices.DeleteFunc(parts, func(p batch.Part) bool { return !flawed(p) }))
 	} else {
+		apply.Ledger.Unmarked = last.unmarked()
 		billed, err := t.readSketch(ctx, group[0].Manifest, &apply)
 		if err != nil {
 			return err

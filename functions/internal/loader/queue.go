@@ -145,6 +145,14 @@ func (q queue) proof() batch.Windows {
 	return q[len(q)-1].Windows.Where(func(w batch.Window) bool { return w.OverlapsAny(shipped) })
 }
 
+// unmarked returns how many unmarked rows the batch leaves in the table, or nil if some window's stamp may not hold.
+func (e entry) unmarked() *int64 {
+	if slices.ContainsFunc(e.Windows, func(w batch.Window) bool { return w.Owed != "" || w.Exposed || w.Truncated }) {
+		return nil
+	}
+	return new(e.Windows.Rows())
+}
+
 func (e entry) onlyAdds() bool {
 	if len(e.Reach) > 0 || e.Mend || e.Refills {
 		return false
