@@ -122,6 +122,20 @@ func (q queue) written() []batch.Span {
 	return batch.Union(spans)
 }
 
+// unsent sums up what the batches' records leave to be filled in.
+func (q queue) unsent() batch.Unsent {
+	var all batch.Unsent
+	for _, e := range q {
+		if e.Changes != nil && e.Changes.Unsent != nil {
+			all.Columns = append(all.Columns, e.Changes.Unsent.Columns...)
+			all.Moves += e.Changes.Unsent.Moves
+		}
+	}
+	slices.Sort(all.Columns)
+	all.Columns = slices.Compact(all.Columns)
+	return all
+}
+
 // proof returns the windows to verify, as the last batch stamps them.
 func (q queue) proof() batch.Windows {
 	var shipped []batch.Span
@@ -129,6 +143,14 @@ func (q queue) proof() batch.Windows {
 		shipped = batch.Union(append(shipped, e.Windows.Shipped().Spans()...))
 	}
 	return q[len(q)-1].Windows.Where(func(w batch.Window) bool { return w.OverlapsAny(shipped) })
+}
+
+// unmarked returns how many unmarked rows the batch leaves in the table, or nil if some window's stamp may not hold.
+func (e entry) unmarked() *int64 {
+	if slices.ContainsFunc(e.Windows, func(w batch.Window) bool { return w.Owed != "" || w.Exposed || w.Truncated }) {
+		return nil
+	}
+	return new(e.Windows.Rows())
 }
 
 func (e entry) onlyAdds() bool {
