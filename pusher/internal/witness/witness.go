@@ -5,6 +5,7 @@
 package witness
 
 import (
+	"encoding/binary"
 	"slices"
 	"sync"
 
@@ -40,6 +41,8 @@ func New(witness batch.Witness, fields []int) *Collector {
 type Share struct {
 	of    *Collector
 	cells cells
+	// row gathers a row's fields, since one hash of all is much cheaper than one of each.
+	row []byte
 }
 
 // Share starts a share. The share of a nil Collector is nil, and counts nothing.
@@ -55,16 +58,27 @@ func (s *Share) Add(version uint32, fields [][]byte) {
 	if s == nil || !s.of.covers(version) {
 		return
 	}
-	hash := uint64(version)
+	s.row = binary.LittleEndian.AppendUint32(s.row[:0], version)
 	for _, i := range s.of.fields {
-		if fields[i] == nil {
-			hash = ^hash
-		}
-		hash = farm.Hash64WithSeed(fields[i], hash)
+		s.row = appendField(s.row, fields[i])
 	}
+	hash := farm.Fingerprint64(s.row)
 	cell := &s.cells[hash>>(64-cellBits)]
 	cell.Rows++
 	cell.Sum += hash
+}
+
+// appendField adds a field's length and its bytes or, to spare a copy of a long one, its hash.
+func appendField(row, field []byte) []byte {
+	const long, null = 254, 255
+	switch {
+	case field == nil:
+		return append(row, null)
+	case len(field) >= long:
+		return binary.LittleEndian.AppendUint64(append(row, long), farm.Fingerprint64(field))
+	default:
+		return append(append(row, byte(len(field))), field...)
+	}
 }
 
 // covers takes in the first transactions that it meets from To on. Others there may commit yet, so that cannot be a range.

@@ -2,6 +2,7 @@ package witness
 
 import (
 	"strconv"
+	"strings"
 	"testing"
 
 	"waybill.invalid/shared/batch"
@@ -33,6 +34,7 @@ func written(version uint32, prefix string, n int) []row {
 func TestOnlyARowThatWasNotShippedContradicts(t *testing.T) {
 	const wrap = 1 << 32
 	transactions := batch.Witness{From: wrap - 10, To: wrap + 10}
+	long := strings.Repeat("x", 1000)
 	many := written(5, "a", 1000)
 	for name, c := range map[string]struct {
 		was, now    []row
@@ -43,6 +45,7 @@ func TestOnlyARowThatWasNotShippedContradicts(t *testing.T) {
 		"all rows have left":              {many, nil, false},
 		"one other value":                 {many, append(written(5, "b", 1), many[1:]...), true},
 		"other values, and fewer":         {many, written(5, "b", 990), true},
+		"another long value":              {written(5, long+"a", 1), written(5, long+"b", 1), true},
 		"empty text for NULL":             {[]row{{5, nil}}, []row{{5, []byte{}}}, true},
 		"before the wraparound":           {written(wrap-3, "a", 1), written(wrap-3, "b", 1), true},
 		"a transaction from before":       {many, append(written(wrap-11, "b", 1), many...), false},
