@@ -158,3 +158,18 @@ func TestCDCRestartShipsNothing(t *testing.T) {
 		})
 	}
 }
+
+func TestCDCNewCursorAlertsOnlyIfRowsHaveLeftMeanwhile(t *testing.T) {
+	r := captured(t, `CREATE TABLE t (id int PRIMARY KEY, a int, b int); INSERT INTO t VALUES (1, 1, 1)`, captureT)
+	r.Exec(`INSERT INTO t VALUES (2, 2, 2); UPDATE t SET b = 3`)
+	r.Config("tables: {t: {mode: cdc, cursor: a}}")
+	r.Push()
+	wantSame(t, r, "t", "id, a, b")
+	wantGaps(t, r, 0)
+
+	r.Exec(`INSERT INTO t VALUES (3, 3, 3); DELETE FROM t WHERE id = 3`)
+	r.Config("tables: {t: {mode: cdc, cursor: b}}")
+	r.Push()
+	wantSame(t, r, "t", "id, a, b")
+	wantGaps(t, r, 1)
+}

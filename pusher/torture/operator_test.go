@@ -128,6 +128,10 @@ func (r *round) readAlerts() (alerts int) {
 			t.reportedAt = entry.Time
 			r.work["alerts of removed rows"]++
 		}
+		if entry.Event == "capture_gap" && t.cursorChanged {
+			t.excused = entry.Time
+			r.work["gaps after a new cursor"]++
+		}
 		if entry.Event == "rows_lost" && entry.Batch > t.lost {
 			t.lost, t.excused = entry.Batch, entry.Time
 			r.work["losses owned up to"]++
@@ -138,6 +142,7 @@ func (r *round) readAlerts() (alerts int) {
 
 // changeCursor lays a table's windows out anew, while pushers with the old config may still run.
 func (r *round) changeCursor(t *table) {
+	t.cursorChanged = t.cursorChanged || strings.Contains(t.settings, "cursor")
 	t.settings = strings.NewReplacer("cursor: day", "cursor: n", "cursor: n", "cursor: day").Replace(t.settings)
 	r.configure()
 }

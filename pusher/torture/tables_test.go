@@ -91,6 +91,9 @@ type table struct {
 	// open is a transaction that stays open across steps, or nil.
 	open *rig.Session
 
+	// cursorChanged says that waiting changes may have been passed over, of which an alert must tell.
+	cursorChanged bool
+
 	// judged is the last batch whose result the oracle has seen.
 	judged string
 	// damaged says that a part was destroyed. Lost is the last batch for which an alert owned up to a loss, at excused.

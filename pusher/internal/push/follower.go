@@ -38,6 +38,8 @@ type follower struct {
 	feed    *cdc.Feed
 	rows    *cdc.Rows
 	log     *cdc.Changelog
+	// passedOver is set if the changes give way to a fresh copy.
+	passedOver *cdc.Departures
 	// holed says that the changelog lacks some changes.
 	holed   bool
 	reached batch.Position
@@ -92,10 +94,15 @@ func (f *follower) begin(ctx context.Context, s *source.Snapshot, names cdc.Name
 		return err
 	}
 	f.request.Streamed = true
+	previous := f.state.Previous
 	if f.request.Windows == nil {
+		if f.since != nil {
+			// Under a new key or cursor, the waiting changes have no windows to go to.
+			f.passedOver = cdc.NewDepartures(f.table.Shape)
+			f.feed = cdc.NewFeed(f.table, facts, previous.Origin, *f.since, f.passedOver)
+		}
 		return nil
 	}
-	previous := f.state.Previous
 	if f.since == nil {
 		f.Log.WarnContext(ctx, "the slot no longer holds all of the table's changes: copying it afresh", "table", f.entry.Name)
 	}

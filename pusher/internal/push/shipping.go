@@ -15,6 +15,9 @@ import (
 func (f *follower) shipChanges(ctx context.Context, reached batch.Position) error {
 	m := f.next.manifest
 	f.reach(reached)
+	if f.passedOver != nil {
+		m.Gap = f.passedOver.Any || f.feed.Err != nil
+	}
 	if f.writer == nil {
 		return nil
 	}
