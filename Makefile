@@ -10,7 +10,7 @@ TESTFLAGS ?=
 
 WITH_POSTGRES = PG_BIN=$$(shared/sandbox/postgres/ensure.sh); export PG_BIN;
 RECORDING := $(CURDIR)/.cache/statements
-LINT_VERSION := 2.12.2
+LINT_VERSION := 2.16.0
 LINT := .cache/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
 
 build:
@@ -36,7 +36,7 @@ lint: $(LINT)
 	CGO_ENABLED=0 go build ./pusher/... ./functions/...
 
 $(LINT):
-	.ci/install-linter $(LINT_VERSION) '$(CURDIR)/.cache/golangci-lint-$(LINT_VERSION)'
+	GOBIN='$(CURDIR)/$(@D)' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
 
 demo: build
 	$(WITH_POSTGRES) go run ./shared/sandbox/cmd/demo bin

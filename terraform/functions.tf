@@ -35,7 +35,7 @@ resource "google_cloudfunctions2_function" "function" {
   labels      = local.labels
 
   build_config {
-    runtime           = "go126"
+    runtime           = "go127"
     entry_point       = each.value.entry_point
     service_account   = local.account_name["build"]
     docker_repository = google_artifact_registry_repository.images.id
