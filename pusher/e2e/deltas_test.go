@@ -145,7 +145,7 @@ func TestSmallWindowsAreJoined(t *testing.T) {
 	r.Release()
 	r.Push()
 	wantFaultless(t, r, "id, v")
-	if m := manifest(t, r, "t", 21); m.ShippedRows != 1 || m.Windows.Shipped()[0].Sent != batch.SentChanged {
-		t.Errorf("a change to a joined window shipped %d records as %s", m.ShippedRows, m.Windows.Shipped()[0].Sent)
+	if m := manifest(t, r, "t", 21); m.ShippedRows != 1 || m.Windows.Shipped()[0].Content != batch.ChangedRows {
+		t.Errorf("a change to a joined window shipped %d records as %s", m.ShippedRows, m.Windows.Shipped()[0].Content)
 	}
 }

@@ -19,7 +19,7 @@ func extendQueue(t *testing.T, r *rig.Rig, count int) (newest batch.Ref) {
 	m := manifest(t, r, "t", batches(r, "t"))
 	m.Parts, m.SourceRows, m.ShippedRows = []batch.Part{}, 0, 0
 	for i := range m.Windows {
-		m.Windows[i].Sent = ""
+		m.Windows[i].Content = ""
 	}
 	for range count {
 		m.Batch++

@@ -52,7 +52,7 @@ func TestFirstLoadEndsOnATableWhoseChangesFillEveryBatch(t *testing.T) {
 		r.Heal()
 		r.Exec(`UPDATE t SET v = v + 1`)
 	}
-	if owed := len(manifest(t, r, "t", batches(r, "t")).Windows.Owed()); owed > 50 {
+	if owed := len(manifest(t, r, "t", batches(r, "t")).Windows.Pending()); owed > 50 {
 		t.Errorf("%d of 100 windows are still pending after 12 batches", owed)
 	}
 	r.Push()

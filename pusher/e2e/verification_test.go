@@ -127,7 +127,7 @@ func plainChecksum(text string) uint64 {
 func TestPlantedFaultsFailTheirCheck(t *testing.T) {
 	t.Parallel()
 	shipped := func(m *batch.Manifest) *batch.Window {
-		return &m.Windows[slices.IndexFunc(m.Windows, func(w batch.Window) bool { return w.Sent != "" && w.Rows > 0 })]
+		return &m.Windows[slices.IndexFunc(m.Windows, func(w batch.Window) bool { return w.Content != "" && w.Rows > 0 })]
 	}
 	for _, c := range []struct {
 		name, cause string
@@ -227,7 +227,7 @@ func TestMergeOverTheLengthLimitIsRefused(t *testing.T) {
 	shipUnseen(t, r, "SELECT")
 	first := batch.Ref{Target: "t", Batch: 1}
 	forgeManifest(t, r, first, func(m *batch.Manifest) {
-		m.Mend = true
+		m.Repair = true
 		for i := range 1200 {
 			name := fmt.Sprintf("c%0249d", i)
 			m.Table.Columns = append(m.Table.Columns, schema.Column{ID: name, Name: name, Type: schema.Bool})

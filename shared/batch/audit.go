@@ -136,8 +136,8 @@ func (a Audit) Validate(ref AuditRef) error {
 type Answer struct {
 	Version int `json:"version"`
 	// Error is why nothing was compared, and Passing says that asking again may help.
-	Error   string `json:"error,omitempty"`
-	Passing bool   `json:"passing,omitempty"`
+	Error     string `json:"error,omitempty"`
+	Transient bool   `json:"passing,omitempty"`
 	// Broken says what was dropped from the final table, so that nothing could be compared.
 	Broken string `json:"broken,omitempty"`
 	// Windows follow those of the audit.

@@ -51,16 +51,16 @@ func (u Unsent) validate(table schema.Table) error {
 	}
 }
 
-// Position is how far a table has followed its replication slot. It is kept
+// Offset is how far a table has followed its replication slot. It is kept
 // outside the slot, so that a slot that has skipped ahead is noticed.
-type Position struct {
+type Offset struct {
 	// LSN is at or before the commit of every transaction that is not yet shipped.
 	LSN uint64 `json:"lsn,string"`
 	// Committed is the time of the commit at LSN, in Unix microseconds. A server that
 	// was restored to before it has another there, or none. Zero says that it is not known.
 	Committed int64 `json:"committed,omitempty"`
-	// The shipped transactions are those that a snapshot saw: all below Next but the Running.
-	Next    uint64   `json:"next"`
+	// The shipped transactions are those that a snapshot saw: all below Xmax but the Running.
+	Xmax    uint64   `json:"next"`
 	Running []uint64 `json:"running,omitempty"`
 	// Started is as in Origin.
 	Started int64 `json:"started,omitempty"`
@@ -76,9 +76,9 @@ type Position struct {
 }
 
 // Sees reports whether a transaction that has committed is among the shipped.
-func (p Position) Sees(transaction uint32) bool {
-	behind := int32(uint32(p.Next) - transaction)
-	return behind > 0 && !slices.Contains(p.Running, p.Next-uint64(behind))
+func (p Offset) Sees(transaction uint32) bool {
+	behind := int32(uint32(p.Xmax) - transaction)
+	return behind > 0 && !slices.Contains(p.Running, p.Xmax-uint64(behind))
 }
 
 // Written returns where the batch's rows lie.

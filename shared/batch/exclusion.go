@@ -22,8 +22,8 @@ type Exclusion struct {
 // AllExclusions returns the heartbeat's exclusions and its bans, in one form.
 func (h Heartbeat) AllExclusions() []Exclusion {
 	all := slices.Clone(h.Exclusions)
-	for _, place := range slices.Sorted(maps.Keys(h.Bans)) {
-		all = append(all, Exclusion{Schema: h.Schema, Relation: h.Relation, Names: h.Bans[place], Place: place})
+	for _, place := range slices.Sorted(maps.Keys(h.ExcludedColumns)) {
+		all = append(all, Exclusion{Schema: h.Schema, Relation: h.Relation, Names: h.ExcludedColumns[place], Place: place})
 	}
 	return slices.DeleteFunc(all, func(e Exclusion) bool { return len(e.Names) == 0 })
 }

@@ -16,13 +16,13 @@ type Condition string
 
 // The conditions of a table. Idle has nothing waiting; Loading is on its way.
 const (
-	Idle    Condition = "ok"
-	Loading Condition = "loading"
-	Waiting Condition = "waiting"
-	Paused  Condition = "paused"
-	Stale   Condition = "stale"
-	Failed  Condition = "failed"
-	Lossy   Condition = "rows lost"
+	Idle     Condition = "ok"
+	Loading  Condition = "loading"
+	Waiting  Condition = "waiting"
+	Paused   Condition = "paused"
+	Stale    Condition = "stale"
+	Failed   Condition = "failed"
+	RowsLost Condition = "rows lost"
 )
 
 // Health is the one judgement of a table that `waybill status` and the sweeper share.
@@ -39,7 +39,7 @@ type Health struct {
 
 // Bad reports whether a person should look.
 func (h Health) Bad() bool {
-	return h.Condition == Stale || h.Condition == Failed || h.Condition == Lossy
+	return h.Condition == Stale || h.Condition == Failed || h.Condition == RowsLost
 }
 
 // Blocked returns the failure that the table waits behind, if any.
@@ -58,7 +58,7 @@ func Judge(beat Heartbeat, progress Progress, now time.Time) Health {
 	case failure != nil:
 		h.Condition, h.Cause, h.Next = Failed, fmt.Sprintf("batch %d: %s", failure.Batch, failure.Cause), failure.Remedy.Advice()
 	case len(losses) > 0:
-		h.Condition, h.Cause, h.Next = Lossy, losses[0].Cause, losses[0].Next
+		h.Condition, h.Cause, h.Next = RowsLost, losses[0].Cause, losses[0].Next
 	case beat.Paused || beat.Retired:
 		h.Condition = Paused
 	case beat.Error != "":
@@ -73,7 +73,7 @@ func Judge(beat Heartbeat, progress Progress, now time.Time) Health {
 		h.Next = "see that waybill.timer runs and can reach the bucket"
 	case progress.Applied < beat.Batch && beat.MergeEvery > 0 && progress.Step == nil:
 		h.Condition = Waiting
-	case progress.Applied < beat.Batch || beat.Owed > 0:
+	case progress.Applied < beat.Batch || beat.PendingWindows > 0:
 		h.Condition = Loading
 	default:
 		h.Condition = Idle
@@ -91,7 +91,7 @@ func measure(beat Heartbeat, progress Progress, now time.Time) Health {
 	}
 	since := h.Through
 	// A long first load or reload is on time for as long as its batches keep landing.
-	if (since.IsZero() || beat.Owed > 0) && !progress.AppliedAt.IsZero() {
+	if (since.IsZero() || beat.PendingWindows > 0) && !progress.AppliedAt.IsZero() {
 		since = progress.AppliedAt
 	}
 	if since.IsZero() {

@@ -15,19 +15,23 @@ func TestJudgeTellsEachCondition(t *testing.T) {
 		want    batch.Condition
 		overdue bool
 	}{
-		"idle for days":     {func(*batch.Heartbeat, *batch.Progress) {}, batch.Idle, false},
-		"never pushed":      {func(b *batch.Heartbeat, p *batch.Progress) { *b, *p = batch.Heartbeat{}, batch.Progress{} }, batch.Stale, false},
-		"silent pusher":     {func(b *batch.Heartbeat, _ *batch.Progress) { b.Through = late }, batch.Stale, true},
-		"within its every":  {func(b *batch.Heartbeat, _ *batch.Progress) { b.Through, b.Slack = late, 120 }, batch.Idle, false},
-		"paused":            {func(b *batch.Heartbeat, _ *batch.Progress) { b.Through, b.Paused = late, true }, batch.Paused, false},
-		"failing pusher":    {func(b *batch.Heartbeat, _ *batch.Progress) { b.Through, b.Error = late, "no" }, batch.Failed, true},
-		"batch on its way":  {func(b *batch.Heartbeat, _ *batch.Progress) { b.Batch, b.Verified = 4, now }, batch.Loading, false},
-		"batch not loaded":  {func(b *batch.Heartbeat, _ *batch.Progress) { b.Batch, b.Verified = 4, late }, batch.Stale, true},
-		"merge put off":     {func(b *batch.Heartbeat, _ *batch.Progress) { b.Batch, b.Verified, b.MergeEvery = 4, now, 60 }, batch.Waiting, false},
-		"long load":         {func(b *batch.Heartbeat, p *batch.Progress) { b.Through, b.Owed, p.AppliedAt = time.Time{}, 9, now }, batch.Loading, false},
-		"long load stopped": {func(b *batch.Heartbeat, p *batch.Progress) { b.Through, b.Owed, p.AppliedAt = time.Time{}, 9, late }, batch.Stale, true},
+		"idle for days":    {func(*batch.Heartbeat, *batch.Progress) {}, batch.Idle, false},
+		"never pushed":     {func(b *batch.Heartbeat, p *batch.Progress) { *b, *p = batch.Heartbeat{}, batch.Progress{} }, batch.Stale, false},
+		"silent pusher":    {func(b *batch.Heartbeat, _ *batch.Progress) { b.Through = late }, batch.Stale, true},
+		"within its every": {func(b *batch.Heartbeat, _ *batch.Progress) { b.Through, b.Slack = late, 120 }, batch.Idle, false},
+		"paused":           {func(b *batch.Heartbeat, _ *batch.Progress) { b.Through, b.Paused = late, true }, batch.Paused, false},
+		"failing pusher":   {func(b *batch.Heartbeat, _ *batch.Progress) { b.Through, b.Error = late, "no" }, batch.Failed, true},
+		"batch on its way": {func(b *batch.Heartbeat, _ *batch.Progress) { b.Batch, b.Verified = 4, now }, batch.Loading, false},
+		"batch not loaded": {func(b *batch.Heartbeat, _ *batch.Progress) { b.Batch, b.Verified = 4, late }, batch.Stale, true},
+		"merge put off":    {func(b *batch.Heartbeat, _ *batch.Progress) { b.Batch, b.Verified, b.MergeEvery = 4, now, 60 }, batch.Waiting, false},
+		"long load": {func(b *batch.Heartbeat, p *batch.Progress) {
+			b.Through, b.PendingWindows, p.AppliedAt = time.Time{}, 9, now
+		}, batch.Loading, false},
+		"long load stopped": {func(b *batch.Heartbeat, p *batch.Progress) {
+			b.Through, b.PendingWindows, p.AppliedAt = time.Time{}, 9, late
+		}, batch.Stale, true},
 		"error":             {func(_ *batch.Heartbeat, p *batch.Progress) { p.Failure = &batch.Failure{Final: true} }, batch.Failed, true},
-		"loss":              {func(_ *batch.Heartbeat, p *batch.Progress) { p.Loss = &batch.Loss{Batch: 2} }, batch.Lossy, false},
+		"loss":              {func(_ *batch.Heartbeat, p *batch.Progress) { p.Loss = &batch.Loss{Batch: 2} }, batch.RowsLost, false},
 		"loss acknowledged": {func(b *batch.Heartbeat, p *batch.Progress) { b.Acknowledged, p.Loss = 2, &batch.Loss{Batch: 2} }, batch.Idle, false},
 	} {
 		longAgo := now.AddDate(0, 0, -5)

@@ -15,8 +15,8 @@ type Heartbeat struct {
 	Relation string `json:"relation,omitempty"`
 	// Exclusions are the columns that have been excluded from the table, so that no other target ships them.
 	Exclusions []Exclusion `json:"exclusions,omitempty"`
-	// Bans stands in for Exclusions until the table is next read. It holds the names of the columns that its last batch excluded, by place.
-	Bans map[string][]string `json:"bans,omitempty"`
+	// ExcludedColumns stands in for Exclusions until the table is next read. It holds the names of the columns that its last batch excluded, by place.
+	ExcludedColumns map[string][]string `json:"bans,omitempty"`
 	// Since is when the table was first tried.
 	Since time.Time `json:"since"`
 	// StampedAt is when a run last ended well.
@@ -32,15 +32,15 @@ type Heartbeat struct {
 	Verified time.Time `json:"verified,omitzero"`
 	// Booted is when the server had started on which the witnesses last held, in Unix microseconds.
 	Booted int64 `json:"booted,omitempty"`
-	// Owed counts the windows still to ship.
-	Owed int `json:"owed,omitempty"`
+	// PendingWindows counts the windows still to ship.
+	PendingWindows int `json:"owed,omitempty"`
 
 	// Backlog saves the next run from reading the waiting manifests again.
 	Backlog *BacklogNote `json:"backlog,omitempty"`
 
-	// Position is how far that batch has held under `mode: cdc`, and RetainedWAL how many bytes the slot keeps.
-	Position    *Position `json:"position,omitempty"`
-	RetainedWAL int64     `json:"retained_wal,omitempty"`
+	// Offset is how far that batch has held under `mode: cdc`, and RetainedWAL how many bytes the slot keeps.
+	Offset      *Offset `json:"position,omitempty"`
+	RetainedWAL int64   `json:"retained_wal,omitempty"`
 
 	// Slack is the delay that the table's settings add to the usual two hours.
 	Slack Seconds `json:"slack,omitempty"`

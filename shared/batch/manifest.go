@@ -47,22 +47,22 @@ type Manifest struct {
 	Changes *Changes `json:"changes,omitempty"`
 	// Sketch is relative to the table as the previous batch leaves it, so its batch is the first of any step.
 	Sketch *sketch.Sketch `json:"sketch,omitempty"`
-	// Reach is where, outside the shipped windows, a shipped key may stand in BigQuery.
-	Reach []Span `json:"reach,omitempty"`
-	// Relaid says that the windows or the key do not continue those of the previous batch.
-	Relaid bool `json:"relaid,omitempty"`
+	// ExtraScanSpans is where, outside the shipped windows, a shipped key may stand in BigQuery.
+	ExtraScanSpans []Span `json:"reach,omitempty"`
+	// LayoutChanged says that the windows or the key do not continue those of the previous batch.
+	LayoutChanged bool `json:"relaid,omitempty"`
 	// Gap says that the stream has skipped some of the table's changes, so this batch starts a fresh copy.
 	Gap bool `json:"gap,omitempty"`
-	// Mend says that others may have written to the shipped windows in BigQuery.
-	Mend bool `json:"mend,omitempty"`
-	// Rebase accepts the final table as it stands, whatever the ledger records.
-	Rebase bool `json:"rebase,omitempty"`
+	// Repair says that others may have written to the shipped windows in BigQuery.
+	Repair bool `json:"mend,omitempty"`
+	// AcceptTable accepts the final table as it stands, whatever the ledger records.
+	AcceptTable bool `json:"rebase,omitempty"`
 	// Replaces is the first of the earlier batches that this one stands in for.
 	Replaces int64 `json:"replaces,omitempty"`
-	// Forced says that a person asked for the replacement, so parts that BigQuery refuses may be given up.
-	Forced bool `json:"forced,omitempty"`
-	// Recovered says that every row of the replaced batches was still in the source.
-	Recovered bool `json:"recovered,omitempty"`
+	// ByOperator says that a person asked for the replacement, so parts that BigQuery refuses may be given up.
+	ByOperator bool `json:"forced,omitempty"`
+	// NoRowsLost says that every row of the replaced batches was still in the source.
+	NoRowsLost bool `json:"recovered,omitempty"`
 
 	// Refills says that some records are record.Refill.
 	Refills bool `json:"refills,omitempty"`
@@ -121,7 +121,7 @@ type Origin struct {
 	Timeline int64  `json:"timeline"`
 	// LSN and Next say how far that history had come.
 	LSN  uint64 `json:"lsn,string"`
-	Next uint64 `json:"next"`
+	Xmax uint64 `json:"next"`
 	// Started is when the primary that was read had started, in Unix microseconds.
 	Started int64 `json:"started,omitempty"`
 
@@ -138,10 +138,10 @@ type Origin struct {
 	Columns []OriginColumn `json:"columns"`
 	// HasUnfit says that some shipped row names a column in its exact text.
 	HasUnfit bool `json:"has_unfit,omitempty"`
-	// Position is set under `mode: cdc`.
-	Position *Position `json:"position,omitempty"`
-	// Content is the checksum of a snapshot's rows.
-	Content uint64 `json:"content,omitempty,string"`
+	// Offset is set under `mode: cdc`.
+	Offset *Offset `json:"position,omitempty"`
+	// Checksum is the checksum of a snapshot's rows.
+	Checksum uint64 `json:"content,omitempty,string"`
 }
 
 // OriginColumn is a column of the source, shipped or not.
@@ -152,8 +152,8 @@ type OriginColumn struct {
 	Type   string `json:"type"`
 	// Former holds the names that the column has had, by which the config may still call it.
 	Former []string `json:"former,omitempty"`
-	// Reading is a digest of what decides the column's values. It is empty if the column is not shipped.
-	Reading string `json:"reading,omitempty"`
+	// ValueDigest is a digest of what decides the column's values. It is empty if the column is not shipped.
+	ValueDigest string `json:"reading,omitempty"`
 	// Generated says that replication leaves the column out.
 	Generated bool `json:"generated,omitempty"`
 	// Excluded says that the config has forbidden the column.

@@ -134,10 +134,10 @@ func (m Manifest) Validate() error {
 }
 
 func (m Manifest) validateWindows() error {
-	if len(m.Windows) > MaxWindows || len(m.Reach) > MaxWindows {
+	if len(m.Windows) > MaxWindows || len(m.ExtraScanSpans) > MaxWindows {
 		return fmt.Errorf("more than %d windows", MaxWindows)
 	}
-	axis, spans := m.Table.Axis(), slices.Concat(m.Windows.Spans(), m.Reach)
+	axis, spans := m.Table.Axis(), slices.Concat(m.Windows.Spans(), m.ExtraScanSpans)
 	if c := m.Changes; c != nil {
 		misplaced := func(n int64) bool { return n < 1 || n > math.MaxUint32 }
 		if len(c.Spans) > MaxWindows || len(c.Truncations) > MaxTruncations || slices.ContainsFunc(c.Truncations, misplaced) {
@@ -168,8 +168,8 @@ func (m Manifest) validateWindows() error {
 		return errors.New("windows do not cover the table")
 	}
 	for _, w := range m.Windows {
-		known := slices.Contains([]Sent{"", SentAdded, SentChanged, SentListed, SentSketched, SentWhole}, w.Sent)
-		if !known || w.Rows < 0 || (w.Sent != "" && (w.Owed != "" || w.Exposed)) {
+		known := slices.Contains([]Content{"", AddedRows, ChangedRows, ListedKeys, SketchedKeys, AllRows}, w.Content)
+		if !known || w.Rows < 0 || (w.Content != "" && (w.Pending != "" || w.CountStale)) {
 			return fmt.Errorf("window %s cannot be verified as it is described", w.Describe(axis))
 		}
 	}
@@ -177,7 +177,7 @@ func (m Manifest) validateWindows() error {
 }
 
 func (m Manifest) validateSketch() error {
-	if sketched := slices.ContainsFunc(m.Windows, func(w Window) bool { return w.Sent == SentSketched }); sketched != (m.Sketch != nil) {
+	if sketched := slices.ContainsFunc(m.Windows, func(w Window) bool { return w.Content == SketchedKeys }); sketched != (m.Sketch != nil) {
 		return errors.New("a sketch and a sketched window must come together")
 	}
 	if m.Sketch == nil {

@@ -26,7 +26,7 @@ func soundManifest() batch.Manifest {
 		Windows: batch.Windows{
 			{Span: batch.Span{Null: true}},
 			{Span: batch.Span{From: batch.Lowest, To: 100}, Stamp: batch.Stamp{Rows: 5}},
-			{Span: batch.Span{From: 100, To: batch.Highest}, Stamp: batch.Stamp{Rows: 3, Hash: 1<<64 - 1}, Sent: batch.SentAdded},
+			{Span: batch.Span{From: 100, To: batch.Highest}, Stamp: batch.Stamp{Rows: 3, Hash: 1<<64 - 1}, Content: batch.AddedRows},
 		},
 	}
 }
@@ -68,9 +68,9 @@ func TestEachBrokenRuleOfAManifestIsNamed(t *testing.T) {
 		{"overlap or leave a gap", func(m *batch.Manifest) { m.Windows[1].To++ }},
 		{"overlap or leave a gap", func(m *batch.Manifest) { m.Windows[1].To-- }},
 		{"do not cover", func(m *batch.Manifest) { m.Windows = m.Windows[:2] }},
-		{"cannot hold", func(m *batch.Manifest) { m.Reach = []batch.Span{{From: 0, To: 1 << 40}} }},
-		{"cannot be verified", func(m *batch.Manifest) { m.Windows[2].Owed = batch.OwedFirst }},
-		{"cannot be verified", func(m *batch.Manifest) { m.Windows[2].Sent = "some" }},
+		{"cannot hold", func(m *batch.Manifest) { m.ExtraScanSpans = []batch.Span{{From: 0, To: 1 << 40}} }},
+		{"cannot be verified", func(m *batch.Manifest) { m.Windows[2].Pending = batch.PendingFirstLoad }},
+		{"cannot be verified", func(m *batch.Manifest) { m.Windows[2].Content = "some" }},
 		{"out of range", func(m *batch.Manifest) { m.Changes = &batch.Changes{Truncations: []int64{0}} }},
 		{"outside this batch", func(m *batch.Manifest) { m.Parts[0].Name = batch.Ref{Target: "orders", Batch: 1}.Part("b", 0) }},
 		{"a tag of its own", func(m *batch.Manifest) { m.Parts = append(m.Parts, m.Parts[0]) }},

@@ -32,8 +32,8 @@ type Progress struct {
 	BytesBilled int64 `json:"bytes_billed"`
 	// NextRow is above every row id given out.
 	NextRow int64 `json:"next_row,string"`
-	// Layouts are keyed by BigQuery table.
-	Layouts map[string]Layout `json:"layouts,omitempty"`
+	// ColumnMaps are keyed by BigQuery table.
+	ColumnMaps map[string]ColumnMap `json:"layouts,omitempty"`
 
 	Step    *Step    `json:"step,omitempty"`
 	Failure *Failure `json:"failure,omitempty"`
@@ -43,8 +43,8 @@ type Progress struct {
 	Shortfalls []Shortfall `json:"shortfalls,omitempty"`
 	// ReplacedCause is why the newest batch to be replaced had failed.
 	ReplacedCause string `json:"replaced_cause,omitempty"`
-	// Singly is the last batch of a step that has failed. Up to it, batches are taken one by one, not all again each time.
-	Singly int64 `json:"singly,omitempty"`
+	// OneByOneThrough is the last batch of a step that has failed. Up to it, batches are taken one by one, not all again each time.
+	OneByOneThrough int64 `json:"singly,omitempty"`
 	// Abandoned is the last replaced batch whose parts BigQuery would not take.
 	Abandoned int64 `json:"abandoned,omitempty"`
 	// Replacements are the newest waiting batches that replace others, however far back in the queue they are.
@@ -67,8 +67,8 @@ type Step struct {
 	// step ends only when that job is done.
 	Script string `json:"script,omitempty"`
 	// Alters names the table whose columns the script renames or widens, to Layout.
-	Alters string  `json:"alters,omitempty"`
-	Layout *Layout `json:"layout,omitempty"`
+	Alters    string     `json:"alters,omitempty"`
+	ColumnMap *ColumnMap `json:"layout,omitempty"`
 	// Loss is what the step's replaced batches have lost.
 	Loss *Loss `json:"loss,omitempty"`
 	// RowsLeft says that the source may have lost rows that the step was to ship again.
@@ -93,15 +93,15 @@ type Failure struct {
 	At    time.Time `json:"at"`
 }
 
-// Layout records which of a BigQuery table's columns are Waybill's, and what it last set.
-type Layout struct {
-	Columns     []Placed `json:"columns"`
-	Description string   `json:"description,omitempty"`
-	Cluster     []string `json:"cluster,omitempty"`
+// ColumnMap records which of a BigQuery table's columns are Waybill's, and what it last set.
+type ColumnMap struct {
+	Columns     []MappedColumn `json:"columns"`
+	Description string         `json:"description,omitempty"`
+	Cluster     []string       `json:"cluster,omitempty"`
 }
 
-// Placed is a source column under its name in BigQuery.
-type Placed struct {
+// MappedColumn is a source column under its name in BigQuery.
+type MappedColumn struct {
 	schema.Column
 	// Filled says that every stored row has the source's value in the column.
 	Filled bool `json:"filled,omitempty"`
@@ -112,7 +112,7 @@ type Placed struct {
 }
 
 // Is reports whether p is written from the source column c.
-func (p Placed) Is(c schema.Column) bool { return p.ID == c.ID }
+func (p MappedColumn) Is(c schema.Column) bool { return p.ID == c.ID }
 
 // AnsweredBy reports whether a waiting batch lets the table go on: it is the failed
 // one, uploaded again, or a replacement that has not been tried. m is nil if it cannot be used.

@@ -96,15 +96,15 @@ func Bounds(spans []Span) []int64 {
 	return slices.Compact(bounds)
 }
 
-// NullSlot is the slot of rows whose cursor is NULL.
-const NullSlot = -1
+// NullBin is the slot of rows whose cursor is NULL.
+const NullBin = -1
 
-// Slots returns the first and last slot that s covers. A row's slot is the
+// Bins returns the first and last slot that s covers. A row's slot is the
 // number of bounds at or below its position: width_bucket in PostgreSQL,
 // RANGE_BUCKET in BigQuery.
-func (s Span) Slots(bounds []int64) (first, last int) {
+func (s Span) Bins(bounds []int64) (first, last int) {
 	if s.Null {
-		return NullSlot, NullSlot
+		return NullBin, NullBin
 	}
 	first, onBound := slices.BinarySearch(bounds, s.From)
 	if onBound {

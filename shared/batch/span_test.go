@@ -52,7 +52,7 @@ func TestSlotsAreThoseOfTheSpansOwnRows(t *testing.T) {
 				slot++
 			}
 			for _, s := range spans {
-				first, last := s.Slots(bounds)
+				first, last := s.Bins(bounds)
 				if inside := !s.Null && s.From <= position && position < s.To; inside != (first <= slot && slot <= last) {
 					t.Fatalf("%v has slots %d to %d of %v, and %d is in slot %d", s, first, last, bounds, position, slot)
 				}

@@ -2,8 +2,8 @@ package batch
 
 import "time"
 
-// OldestHorizon is how many transactions back a horizon can still be compared with 32-bit IDs.
-const OldestHorizon = 1_000_000_000
+// MaxXminAge is how many transactions back a horizon can still be compared with 32-bit IDs.
+const MaxXminAge = 1_000_000_000
 
 // Stamp sums up a window's rows, as PostgreSQL computed them. Stamps add up.
 type Stamp struct {
@@ -19,55 +19,55 @@ func (s Stamp) Plus(other Stamp) Stamp {
 	return Stamp{s.Rows + other.Rows, s.Versions + other.Versions, s.Hash + other.Hash, s.Keys + other.Keys}
 }
 
-// Sent says what a batch holds of a window.
-type Sent string
+// Content says what a batch holds of a window.
+type Content string
 
 const (
-	// SentAdded is the rows that the window has gained, and nothing else has changed.
-	SentAdded Sent = "added"
-	// SentChanged is the rows that may have changed. No key has gone.
-	SentChanged Sent = "changed"
-	// SentListed is the rows that may have changed, and the keys of all.
-	SentListed Sent = "listed"
-	// SentSketched is the rows that may have changed, and the other rows' keys in the manifest's sketch.
-	SentSketched Sent = "sketched"
-	// SentWhole is every row.
-	SentWhole Sent = "whole"
+	// AddedRows is the rows that the window has gained, and nothing else has changed.
+	AddedRows Content = "added"
+	// ChangedRows is the rows that may have changed. No key has gone.
+	ChangedRows Content = "changed"
+	// ListedKeys is the rows that may have changed, and the keys of all.
+	ListedKeys Content = "listed"
+	// SketchedKeys is the rows that may have changed, and the other rows' keys in the manifest's sketch.
+	SketchedKeys Content = "sketched"
+	// AllRows is every row.
+	AllRows Content = "whole"
 )
 
 // Lists reports whether a key that the batch does not hold has left the window.
-func (s Sent) Lists() bool { return s == SentListed || s == SentWhole }
+func (s Content) Lists() bool { return s == ListedKeys || s == AllRows }
 
-// Owed says why a window must be shipped even if its stamp is unchanged.
-type Owed string
+// Pending says why a window must be shipped even if its stamp is unchanged.
+type Pending string
 
 const (
-	// OwedFirst is a pending window: never shipped, verified or deleted from.
-	OwedFirst Owed = "first"
-	// OwedValues is a window whose rows may read differently under a new definition.
-	OwedValues Owed = "values"
-	// OwedRepair is a window whose rows in BigQuery may not be those of its stamp.
-	OwedRepair Owed = "repair"
+	// PendingFirstLoad is a pending window: never shipped, verified or deleted from.
+	PendingFirstLoad Pending = "first"
+	// PendingValues is a window whose rows may read differently under a new definition.
+	PendingValues Pending = "values"
+	// PendingRepair is a window whose rows in BigQuery may not be those of its stamp.
+	PendingRepair Pending = "repair"
 )
 
 // Window is a span of a table, with what BigQuery holds of it once its batch is applied.
 type Window struct {
 	Span
 	Stamp
-	Sent Sent `json:"sent,omitempty"`
-	Owed Owed `json:"owed,omitempty"`
+	Content Content `json:"sent,omitempty"`
+	Pending Pending `json:"owed,omitempty"`
 	// Expected estimates a pending window's rows.
 	Expected int64 `json:"expected,omitempty"`
-	// Lost says that rows may have left the window since its previous stamp.
-	Lost bool `json:"lost,omitempty"`
-	// Exposed says that rows may have moved out since the stamp was taken.
-	Exposed bool `json:"exposed,omitempty"`
+	// MayHaveDeletes says that rows may have left the window since its previous stamp.
+	MayHaveDeletes bool `json:"lost,omitempty"`
+	// CountStale says that rows may have moved out since the stamp was taken.
+	CountStale bool `json:"exposed,omitempty"`
 	// Truncated says that Origin.Truncated were emptied after the stamp was taken.
 	Truncated bool `json:"truncated,omitempty"`
 
-	// Horizon and Next are the xmin and xmax of the stamp's snapshot.
-	Horizon uint64 `json:"horizon,omitempty"`
-	Next    uint64 `json:"next,omitempty"`
+	// Xmin and Next are the xmin and xmax of the stamp's snapshot.
+	Xmin uint64 `json:"horizon,omitempty"`
+	Xmax uint64 `json:"next,omitempty"`
 	// Partitions is a digest of the table's partitions in that snapshot.
 	Partitions string `json:"partitions,omitempty"`
 	// KeyRange bounds the first key column, where that is an integer and rows can move.
@@ -115,10 +115,10 @@ func (ws Windows) Where(match func(Window) bool) Windows {
 }
 
 // Shipped returns the windows that the batch holds something of.
-func (ws Windows) Shipped() Windows { return ws.Where(func(w Window) bool { return w.Sent != "" }) }
+func (ws Windows) Shipped() Windows { return ws.Where(func(w Window) bool { return w.Content != "" }) }
 
-// Owed returns the windows that a later batch must ship.
-func (ws Windows) Owed() Windows { return ws.Where(func(w Window) bool { return w.Owed != "" }) }
+// Pending returns the windows that a later batch must ship.
+func (ws Windows) Pending() Windows { return ws.Where(func(w Window) bool { return w.Pending != "" }) }
 
 // Spans returns each window's span.
 func (ws Windows) Spans() []Span {
@@ -141,7 +141,7 @@ func (ws Windows) Rows() int64 {
 // Through returns the time before which every commit is in the windows'
 // stamps. It is zero while a window is owed.
 func (ws Windows) Through() time.Time {
-	if len(ws) == 0 || len(ws.Owed()) > 0 {
+	if len(ws) == 0 || len(ws.Pending()) > 0 {
 		return time.Time{}
 	}
 	oldest := ws[0].Checked

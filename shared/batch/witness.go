@@ -4,16 +4,16 @@ package batch
 // server uses their IDs again, so it can hold other rows with the same keys and versions, which no stamp tells apart.
 // Only the pusher reads it.
 type Witness struct {
-	// Reading is a digest of what decided the rows and their values.
-	Reading string `json:"reading"`
+	// ValueDigest is a digest of what decided the rows and their values.
+	ValueDigest string `json:"reading"`
 	// The transactions are those from From to just before To, and the Later ones.
 	From  uint64   `json:"from"`
 	To    uint64   `json:"to"`
 	Later []uint32 `json:"later,omitempty"`
 	// Cells are those that have rows.
 	Cells []Cell `json:"cells,omitempty"`
-	// Anew says that the server was found restored, so earlier witnesses no longer hold.
-	Anew bool `json:"anew,omitempty"`
+	// AfterRestore says that the server was found restored, so earlier witnesses no longer hold.
+	AfterRestore bool `json:"anew,omitempty"`
 }
 
 // Cell counts the rows whose hash starts with its number, and sums those hashes.

@@ -71,7 +71,7 @@ func (a Audit) windows() string {
 	bounds := a.bounds()
 	rows := make([][]string, len(a.Request.Windows))
 	for i, w := range a.Request.Windows {
-		first, _ := w.Slots(bounds)
+		first, _ := w.Bins(bounds)
 		rows[i] = []string{number(first), number(int64(w.Since)), number(w.Recent), strconv.FormatBool(w.Kept), strconv.FormatBool(w.Closed)}
 	}
 	return inline([]string{"slot", "since", "recent", "kept", "closed"}, rows)

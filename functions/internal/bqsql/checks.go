@@ -93,7 +93,7 @@ func (a Apply) checkWindows() string {
 	bounds := batch.Bounds(spans)
 	rows := make([][]string, len(a.Verify))
 	for i, w := range a.Verify {
-		first, _ := w.Slots(bounds)
+		first, _ := w.Bins(bounds)
 		rows[i] = []string{number(first), number(w.Rows), number(w.Versions)}
 	}
 	stored := a.stored()

@@ -33,7 +33,7 @@ func (a Apply) listings() string {
 	bounds := a.listingBounds()
 	rows := make([][]string, len(a.Listings))
 	for i, l := range a.Listings {
-		first, last := l.Slots(bounds)
+		first, last := l.Bins(bounds)
 		rows[i] = []string{number(first), number(last), number(l.Batch*perBatch + l.Number)}
 	}
 	return "SELECT slot, l.seq FROM " + inline([]string{"first_slot", "last_slot", "seq"}, rows) +

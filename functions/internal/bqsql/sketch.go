@@ -32,7 +32,7 @@ func (s Shape) Sketch(spans []batch.Span, widths []int64) string {
 	spans = batch.Union(spans)
 	bounds := batch.Bounds(spans)
 	slots := list(spans, ", ", func(span batch.Span) string {
-		first, _ := span.Slots(bounds)
+		first, _ := span.Bins(bounds)
 		return number(first)
 	})
 	var (
@@ -58,7 +58,7 @@ type Passed struct {
 }
 
 // passedSlot is a slot of their own for those rows, which the batch lists with no keys.
-const passedSlot = batch.NullSlot - 1
+const passedSlot = batch.NullBin - 1
 
 // passedListing returns SQL for the listing of that slot, to add to the others.
 func (a Apply) passedListing() string {

@@ -10,7 +10,7 @@ import (
 )
 
 func TestTheLargestHealthStatementFitsAQuery(t *testing.T) {
-	longest := Finding{Target: strings.Repeat("x", 250), Condition: batch.Lossy, Through: time.Now()}
+	longest := Finding{Target: strings.Repeat("x", 250), Condition: batch.RowsLost, Through: time.Now()}
 	health := Table{Project: "p", Dataset: strings.Repeat("d", 1024), Name: HealthTable}
 	if sql := RecordHealth(health, slices.Repeat([]Finding{longest}, MaxFindings), time.Now()); len(sql) > 1_024_000 {
 		t.Fatalf("%d characters", len(sql))

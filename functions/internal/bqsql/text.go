@@ -124,10 +124,10 @@ func slot(cursor string, axis schema.Axis, bounds []int64) string {
 	case axis.Type == "":
 		return "0"
 	case len(bounds) == 0:
-		return fmt.Sprintf("IF(%s IS NULL, %d, 0)", cursor, batch.NullSlot)
+		return fmt.Sprintf("IF(%s IS NULL, %d, 0)", cursor, batch.NullBin)
 	default:
 		spell := func(position int64) string { return bound(axis, position) }
-		return fmt.Sprintf("IFNULL(RANGE_BUCKET(%s, [%s]), %d)", cursor, list(bounds, ", ", spell), batch.NullSlot)
+		return fmt.Sprintf("IFNULL(RANGE_BUCKET(%s, [%s]), %d)", cursor, list(bounds, ", ", spell), batch.NullBin)
 	}
 }
 

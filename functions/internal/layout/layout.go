@@ -36,7 +36,7 @@ type Change struct {
 	Widened []schema.Column
 	Renames []bqsql.Rename
 	// Columns holds the wanted columns, in order, then the others that Waybill has written.
-	Columns []batch.Placed
+	Columns []batch.MappedColumn
 	// Missing names a wanted column that was filled, and that someone has dropped.
 	Missing string
 	// KeptExact, if set, is a column to add before the change is made. It takes a copy of the exact
@@ -53,13 +53,13 @@ type planner struct {
 	wanted schema.Table
 	batch  int64
 	// others are the known columns that no wanted column has taken over.
-	others []batch.Placed
+	others []batch.MappedColumn
 	// moves are keyed by lower-case present name. They include columns that keep their name.
 	moves map[string]string
 }
 
 // Plan returns the change that a batch needs. Known is what earlier batches have placed.
-func Plan(actual Actual, known []batch.Placed, wanted schema.Table, batchNumber int64) Change {
+func Plan(actual Actual, known []batch.MappedColumn, wanted schema.Table, batchNumber int64) Change {
 	p := planner{actual: actual, wanted: wanted, batch: batchNumber, moves: map[string]string{}}
 	if len(known) == 0 {
 		known = adopt(actual, wanted)
@@ -91,19 +91,19 @@ func Plan(actual Actual, known []batch.Placed, wanted schema.Table, batchNumber 
 }
 
 // adopt takes over, by name, the columns of a table of which nothing is recorded.
-func adopt(actual Actual, wanted schema.Table) []batch.Placed {
-	var adopted []batch.Placed
+func adopt(actual Actual, wanted schema.Table) []batch.MappedColumn {
+	var adopted []batch.MappedColumn
 	for _, w := range wanted.Columns {
 		if present, ok := actual.find(w.Name); ok {
-			adopted = append(adopted, batch.Placed{Column: schema.Column{ID: w.ID, Name: present.Name, Type: present.Type}, Filled: true})
+			adopted = append(adopted, batch.MappedColumn{Column: schema.Column{ID: w.ID, Name: present.Name, Type: present.Type}, Filled: true})
 		}
 	}
 	return adopted
 }
 
-func (p *planner) place(w schema.Column, known []batch.Placed) batch.Placed {
-	isSame := func(k batch.Placed) bool { return k.Is(w) && !k.Mirror }
-	placed := batch.Placed{Column: schema.Column{ID: w.ID, Name: w.Name, Type: w.Type}}
+func (p *planner) place(w schema.Column, known []batch.MappedColumn) batch.MappedColumn {
+	isSame := func(k batch.MappedColumn) bool { return k.Is(w) && !k.Mirror }
+	placed := batch.MappedColumn{Column: schema.Column{ID: w.ID, Name: w.Name, Type: w.Type}}
 	i := slices.IndexFunc(p.others, isSame)
 	if strings.EqualFold(w.Name, p.actual.Pinned) {
 		placed.Name = p.actual.Pinned
@@ -176,7 +176,7 @@ func (p *planner) clearTheWay() {
 			continue
 		}
 		retired := p.retire(occupant.Name)
-		if i := slices.IndexFunc(p.others, func(k batch.Placed) bool { return k.Name == occupant.Name }); i >= 0 {
+		if i := slices.IndexFunc(p.others, func(k batch.MappedColumn) bool { return k.Name == occupant.Name }); i >= 0 {
 			p.others[i].Name = retired
 		}
 	}
@@ -206,7 +206,7 @@ func (c Change) Touches(name string) bool {
 }
 
 // Predecessor returns the name of the newest column left behind by the same source column as c, or "".
-func Predecessor(leftBehind []batch.Placed, c batch.Placed) string {
+func Predecessor(leftBehind []batch.MappedColumn, c batch.MappedColumn) string {
 	for _, other := range leftBehind {
 		if other.ID == c.ID || strings.HasPrefix(other.ID, c.ID+"@") {
 			return other.Name

@@ -24,10 +24,10 @@ func columns(text string) []schema.Column {
 	return all
 }
 
-func filled(all []schema.Column) []batch.Placed {
-	var placed []batch.Placed
+func filled(all []schema.Column) []batch.MappedColumn {
+	var placed []batch.MappedColumn
 	for _, c := range all {
-		placed = append(placed, batch.Placed{Column: c, Filled: true})
+		placed = append(placed, batch.MappedColumn{Column: c, Filled: true})
 	}
 	return placed
 }

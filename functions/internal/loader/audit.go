@@ -38,7 +38,7 @@ func (l *Loader) Audit(ctx context.Context, ref batch.AuditRef) error {
 	}
 	var f *fault
 	if errors.As(err, &f) && ctx.Err() == nil {
-		a.answer, err = batch.Answer{Error: f.cause, Passing: f.remedy == batch.Wait || f.remedy == batch.Replace}, nil
+		a.answer, err = batch.Answer{Error: f.cause, Transient: f.remedy == batch.Wait || f.remedy == batch.Replace}, nil
 	}
 	if err != nil {
 		return err
@@ -122,9 +122,9 @@ func (a *auditor) hold(ctx context.Context, query bqsql.Audit) error {
 // findColumns names the audit's columns in the final table, or notes what has been dropped.
 func (a *auditor) findColumns(ctx context.Context) (bqsql.Shape, error) {
 	shape := bqsql.Shape{Final: a.Warehouse.Final(a.target), Table: a.request.Table}
-	needed, placed := slices.Clone(finalColumns), a.progress.Layouts[a.target].Columns
+	needed, placed := slices.Clone(finalColumns), a.progress.ColumnMaps[a.target].Columns
 	for _, c := range shape.Columns {
-		i := slices.IndexFunc(placed, func(p batch.Placed) bool { return p.Is(c) && !p.Mirror && p.Type == c.Type })
+		i := slices.IndexFunc(placed, func(p batch.MappedColumn) bool { return p.Is(c) && !p.Mirror && p.Type == c.Type })
 		if i < 0 {
 			return shape, &fault{cause: fmt.Sprintf("a later batch is changing column %q: see `waybill status`", c.Name), remedy: batch.Wait}
 		}
@@ -189,7 +189,7 @@ type auditRow struct {
 func comparisons(spans []batch.Span, rows []auditRow) []batch.Comparison {
 	all, bySlot, bounds := make([]batch.Comparison, len(spans)), map[int]*batch.Comparison{}, batch.Bounds(spans)
 	for i, span := range spans {
-		first, _ := span.Slots(bounds)
+		first, _ := span.Bins(bounds)
 		bySlot[first] = &all[i]
 	}
 	for _, r := range rows {

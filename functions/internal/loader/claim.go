@@ -36,10 +36,10 @@ func (t *table) claim(ctx context.Context, waiting queue) error {
 		if err != nil {
 			return err
 		}
-		layout := t.progress.Layouts[d.name.Name]
+		layout := t.progress.ColumnMaps[d.name.Name]
 		layout.Columns = change.Columns
 		if change.Alters() {
-			step.Script, step.Alters, step.Layout = bqsql.Alter(d.name, change.Widened, change.Renames), d.name.Name, &layout
+			step.Script, step.Alters, step.ColumnMap = bqsql.Alter(d.name, change.Widened, change.Renames), d.name.Name, &layout
 			step.Receipts = t.drafts(waiting[:1], replaced)
 			t.progress.Step = step
 			return t.save(ctx, step.Receipts...)
@@ -48,7 +48,7 @@ func (t *table) claim(ctx context.Context, waiting queue) error {
 	}
 	empty := t.progress.Ledgered == 0 && !waiting.rebases()
 	group := waiting.together(t.matchesByKey(first.Table) || (empty && len(first.Table.Key) > 0))
-	if t.progress.Failure != nil || first.Batch <= t.progress.Singly {
+	if t.progress.Failure != nil || first.Batch <= t.progress.OneByOneThrough {
 		// Alone, the first batch either succeeds or is shown to be the one at fault.
 		group = waiting[:1]
 	}
@@ -59,7 +59,7 @@ func (t *table) claim(ctx context.Context, waiting queue) error {
 		t.progress.NextRow += e.Records()
 	}
 	step.Receipts, step.Columns = t.drafts(group, replaced), len(first.Table.Columns)
-	if last := group[len(group)-1]; len(last.Table.Key) == 0 && last.Changes != nil && len(last.Windows.Owed()) > 0 {
+	if last := group[len(group)-1]; len(last.Table.Key) == 0 && last.Changes != nil && len(last.Windows.Pending()) > 0 {
 		// Changes fill no stored row's new column, and the copy that follows must still find those rows by their values.
 		step.Columns = 0
 	}

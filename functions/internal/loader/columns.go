@@ -53,11 +53,11 @@ func (t *table) destinations(m batch.Manifest) []destination {
 	return all
 }
 
-func (t *table) setLayout(name string, l batch.Layout) {
-	if t.progress.Layouts == nil {
-		t.progress.Layouts = map[string]batch.Layout{}
+func (t *table) setLayout(name string, l batch.ColumnMap) {
+	if t.progress.ColumnMaps == nil {
+		t.progress.ColumnMaps = map[string]batch.ColumnMap{}
 	}
-	t.progress.Layouts[name] = l
+	t.progress.ColumnMaps[name] = l
 }
 
 // planColumns compares a destination with the first waiting batch.
@@ -73,7 +73,7 @@ func (t *table) planColumns(ctx context.Context, d destination, waiting queue) (
 			actual.Pinned = stored.Partition.Column
 		}
 	}
-	change := layout.Plan(actual, t.progress.Layouts[d.name.Name].Columns, d.wanted, waiting[0].Batch)
+	change := layout.Plan(actual, t.progress.ColumnMaps[d.name.Name].Columns, d.wanted, waiting[0].Batch)
 	if change.Missing != "" && d.name.Name == t.target && !waiting.rebases() {
 		cause := fmt.Sprintf("column %q was dropped from the final table", change.Missing)
 		if stored == nil {
@@ -106,7 +106,7 @@ func (t *table) planColumns(ctx context.Context, d destination, waiting queue) (
 // conform creates a destination, or gives it the columns, descriptions and
 // clustering that it lacks. What a user has set there instead stays.
 func (t *table) conform(ctx context.Context, d destination) error {
-	known := t.progress.Layouts[d.name.Name]
+	known := t.progress.ColumnMaps[d.name.Name]
 	known.Columns = slices.Clone(known.Columns)
 	nameOf := func(name string) string {
 		if i := d.wanted.Index(name); i >= 0 {
@@ -196,7 +196,7 @@ func (t *table) update(ctx context.Context, stored *warehouse.Stored, want wareh
 // comparable returns the columns for which stored rows already hold the source's values.
 func (t *table) comparable(wanted schema.Table) []int {
 	var columns []int
-	for i, placed := range t.progress.Layouts[t.target].Columns[:len(wanted.Columns)] {
+	for i, placed := range t.progress.ColumnMaps[t.target].Columns[:len(wanted.Columns)] {
 		if placed.Filled || placed.CopyFrom != "" {
 			columns = append(columns, i)
 		}

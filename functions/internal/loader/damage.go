@@ -72,7 +72,7 @@ func (t *table) noteDamage(ctx context.Context, group, waiting queue) error {
 	step, last := t.progress.Step, group[len(group)-1]
 	replaced := waiting.replacement().batch > 0
 	step.RowsLeft = group.rowsMayHaveLeft(replaced)
-	step.Completes = !replaced && len(last.Windows.Owed()) == 0
+	step.Completes = !replaced && len(last.Windows.Pending()) == 0
 	if last.Deletes == batch.Apply {
 		// Rows that leave the source are no longer to be kept.
 		t.progress.Shortfalls = nil

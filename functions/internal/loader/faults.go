@@ -100,7 +100,7 @@ func (t *table) fail(ctx context.Context, waiting queue, f *fault) error {
 	if step != nil {
 		receipt = step.Receipts[0]
 		if f.remedy != batch.Wait {
-			t.progress.Singly = max(t.progress.Singly, step.Receipts[len(step.Receipts)-1].Batch)
+			t.progress.OneByOneThrough = max(t.progress.OneByOneThrough, step.Receipts[len(step.Receipts)-1].Batch)
 		}
 	} else {
 		receipt = t.drafts(waiting[:1], replaced)[0]

@@ -24,7 +24,7 @@ func (t *table) finish(ctx context.Context) error {
 		if job.Failure != nil {
 			return ended(job.Failure, applyJob(step))
 		}
-		t.setLayout(step.Alters, *step.Layout)
+		t.setLayout(step.Alters, *step.ColumnMap)
 		return t.release(ctx)
 	}
 	// A job can fail after it has committed, so only the ledger says what happened.
@@ -87,7 +87,7 @@ func (t *table) succeed(ctx context.Context, newest ledgerRow, committed time.Ti
 
 // noteFilled records that the final table's first columns, those of the batch, have been written.
 func (t *table) noteFilled(columns int) {
-	placed := t.progress.Layouts[t.target].Columns
+	placed := t.progress.ColumnMaps[t.target].Columns
 	for i := range placed[:columns] {
 		placed[i].Filled, placed[i].CopyFrom = true, ""
 	}

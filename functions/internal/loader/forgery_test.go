@@ -28,16 +28,16 @@ func seedManifests() []batch.Manifest {
 			{ID: "1", Name: "id", Type: schema.Int64}, {ID: "2", Name: "it's -- #1", Type: schema.Date},
 			{ID: "3", Name: "select", Type: schema.ArrayOf(schema.String)},
 		}},
-		Windows: batch.Windows{{Span: batch.Span{From: batch.Lowest, To: batch.Highest}, Sent: batch.SentWhole}},
+		Windows: batch.Windows{{Span: batch.Span{From: batch.Lowest, To: batch.Highest}, Content: batch.AllRows}},
 	}
 	dated, windowed := whole, whole
 	dated.Deletes, dated.History = batch.Apply, &batch.History{Retention: 60}
-	windowed.Table.Key, windowed.Table.Cursor, windowed.Mend = []string{"id"}, "it's -- #1", true
-	windowed.Reach = []batch.Span{{From: -5, To: 7}}
+	windowed.Table.Key, windowed.Table.Cursor, windowed.Repair = []string{"id"}, "it's -- #1", true
+	windowed.ExtraScanSpans = []batch.Span{{From: -5, To: 7}}
 	windowed.Windows = batch.Windows{
-		{Span: batch.Span{Null: true}, Sent: batch.SentListed},
+		{Span: batch.Span{Null: true}, Content: batch.ListedKeys},
 		{Span: batch.Span{From: batch.Lowest, To: 100}},
-		{Span: batch.Span{From: 100, To: batch.Highest}, Sent: batch.SentAdded},
+		{Span: batch.Span{From: 100, To: batch.Highest}, Content: batch.AddedRows},
 	}
 	captured := windowed
 	captured.Changes = &batch.Changes{Spans: batch.Everything(windowed.Table), Truncations: []int64{2}}
@@ -52,10 +52,10 @@ func scriptFor(l *Loader, m batch.Manifest) string {
 		for i := range columns {
 			columns[i].Filled = true
 		}
-		t.setLayout(d.name.Name, batch.Layout{Columns: columns})
+		t.setLayout(d.name.Name, batch.ColumnMap{Columns: columns})
 	}
 	t.progress.Step = &batch.Step{ID: "step", Receipts: t.drafts(group, replacement{})}
-	return t.describe(group, l.Warehouse.Staging("step"), m.Rebase).Script()
+	return t.describe(group, l.Warehouse.Staging("step"), m.AcceptTable).Script()
 }
 
 // tamed returns the manifest with plain names in place of its own.

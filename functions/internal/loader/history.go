@@ -56,7 +56,7 @@ func (t *table) recordHistory(ctx context.Context, takenAt time.Time) (int64, er
 
 // startHistoryCount counts dated copies of which the progress has no count, and reports whether there were such.
 func (t *table) startHistoryCount(ctx context.Context) (bool, error) {
-	_, written := t.progress.Layouts[t.historyTable().Name]
+	_, written := t.progress.ColumnMaps[t.historyTable().Name]
 	if !written || t.progress.History != nil {
 		return false, nil
 	}

@@ -87,7 +87,7 @@ func (t *table) describe(group queue, staging bqsql.Table, rebase bool) bqsql.Ap
 		Unsent:     group.unsent(),
 		ByContent:  !t.matchesByKey(first.Table),
 		Comparable: t.comparable(first.Table),
-		Mend:       first.Mend,
+		Mend:       first.Repair,
 		DropMarked: first.DropMarked && first.Deletes == batch.Apply,
 		MayReturn:  first.Deletes == batch.Mark && (t.progress.Marked > 0 || rebase),
 	}
@@ -96,9 +96,9 @@ func (t *table) describe(group queue, staging bqsql.Table, rebase bool) bqsql.Ap
 	a.Ledger.Predecessor, a.Ledger.Marked = t.progress.Ledgered, t.progress.Marked
 	a.OnlyAdds = !a.MayReturn && !slices.ContainsFunc(group, func(e entry) bool { return !e.onlyAdds() })
 	for _, e := range group {
-		a.Reach = append(a.Reach, e.Reach...)
+		a.Reach = append(a.Reach, e.ExtraScanSpans...)
 		a.Refills = a.Refills || e.Refills
-		for _, span := range batch.Union(e.Windows.Where(func(w batch.Window) bool { return w.Sent.Lists() }).Spans()) {
+		for _, span := range batch.Union(e.Windows.Where(func(w batch.Window) bool { return w.Content.Lists() }).Spans()) {
 			a.Listings = append(a.Listings, bqsql.Listing{Span: span, Batch: e.Batch})
 		}
 		if e.Changes != nil {
@@ -112,7 +112,7 @@ func (t *table) describe(group queue, staging bqsql.Table, rebase bool) bqsql.Ap
 	// Within one step, a row can go and then return.
 	a.MayReturn = a.MayReturn || (first.Deletes == batch.Mark && (len(group) > 1 || first.Changes != nil || a.Refills) && !a.OnlyAdds)
 
-	for i, placed := range t.progress.Layouts[t.target].Columns {
+	for i, placed := range t.progress.ColumnMaps[t.target].Columns {
 		source := slices.IndexFunc(first.Table.Columns, placed.Is)
 		switch {
 		case placed.Mirror && source >= 0:
@@ -138,7 +138,7 @@ func (t *table) shape(m batch.Manifest) bqsql.Shape {
 func (t *table) names(destination string, m batch.Manifest) []string {
 	names := make([]string, len(m.Table.Columns))
 	for i := range names {
-		names[i] = t.progress.Layouts[destination].Columns[i].Name
+		names[i] = t.progress.ColumnMaps[destination].Columns[i].Name
 	}
 	return names
 }

@@ -30,7 +30,9 @@ type entry struct {
 type queue []entry
 
 // size counts the things of which a manifest has many.
-func (e entry) size() int { return len(e.Windows) + len(e.Reach) + len(e.Parts) + len(e.Table.Columns) }
+func (e entry) size() int {
+	return len(e.Windows) + len(e.ExtraScanSpans) + len(e.Parts) + len(e.Table.Columns)
+}
 
 // full reports whether the queue holds all that one step could take.
 func (q queue) full() bool {
@@ -72,14 +74,14 @@ func (q queue) replacement() replacement {
 	r := replacement{recovered: true}
 	for _, e := range q {
 		if e.Replaces > 0 && e.Replaces <= q[0].Batch && q[0].Batch < e.Batch {
-			r = replacement{e.Batch, r.rebase || e.Rebase, r.forced || e.Forced, r.recovered && e.Recovered}
+			r = replacement{e.Batch, r.rebase || e.AcceptTable, r.forced || e.ByOperator, r.recovered && e.NoRowsLost}
 		}
 	}
 	return r
 }
 
 // rebases reports whether the first batch may take the final table as it stands.
-func (q queue) rebases() bool { return q[0].Rebase || q.replacement().rebase }
+func (q queue) rebases() bool { return q[0].AcceptTable || q.replacement().rebase }
 
 // together returns the batches, from the first, that one load and one merge can take.
 // matchesByKey says whether stored rows can be found by their key.
@@ -90,7 +92,7 @@ func (q queue) together(matchesByKey bool) queue {
 	for ; n < len(q); n++ {
 		e := q[n]
 		parts, shipped, bytes = parts+len(e.Parts), shipped+len(e.Windows.Shipped()), bytes+e.Bytes()
-		startsAfresh := e.Replaces > 0 || e.Rebase || e.Relaid || e.Mend || e.DropMarked || e.Sketch != nil || e.History != nil || first.History != nil
+		startsAfresh := e.Replaces > 0 || e.AcceptTable || e.LayoutChanged || e.Repair || e.DropMarked || e.Sketch != nil || e.History != nil || first.History != nil
 		alike := e.Lineage == first.Lineage && e.Deletes == first.Deletes && e.Table.SameRecords(first.Table)
 		if e.invalid != nil || e.distant || e.CheckCounts() != nil || startsAfresh || !alike || (!matchesByKey && !e.onlyAdds()) ||
 			parts > record.MaxParts || shipped > maxStepShipped || bytes > maxStepBytes {
@@ -106,7 +108,7 @@ func (q queue) together(matchesByKey bool) queue {
 // provable drops batches from the end until the last one's stamps can vouch for every window written.
 func (q queue) provable() queue {
 	for len(q) > 1 && slices.ContainsFunc(q.proof(), func(w batch.Window) bool {
-		return w.Exposed || w.Owed == batch.OwedFirst || w.Owed == batch.OwedRepair
+		return w.CountStale || w.Pending == batch.PendingFirstLoad || w.Pending == batch.PendingRepair
 	}) {
 		q = q[:len(q)-1]
 	}
@@ -147,19 +149,19 @@ func (q queue) proof() batch.Windows {
 
 // unmarked returns how many unmarked rows the batch leaves in the table, or nil if some window's stamp may not hold.
 func (e entry) unmarked() *int64 {
-	if slices.ContainsFunc(e.Windows, func(w batch.Window) bool { return w.Owed != "" || w.Exposed || w.Truncated }) {
+	if slices.ContainsFunc(e.Windows, func(w batch.Window) bool { return w.Pending != "" || w.CountStale || w.Truncated }) {
 		return nil
 	}
 	return new(e.Windows.Rows())
 }
 
 func (e entry) onlyAdds() bool {
-	if len(e.Reach) > 0 || e.Mend || e.Refills {
+	if len(e.ExtraScanSpans) > 0 || e.Repair || e.Refills {
 		return false
 	}
 	if e.Changes != nil {
 		// Beside changes, a window is sent only to be counted.
 		return e.Changes.OnlyAdds && len(e.Changes.Truncations) == 0
 	}
-	return !slices.ContainsFunc(e.Windows.Shipped(), func(w batch.Window) bool { return w.Sent != batch.SentAdded })
+	return !slices.ContainsFunc(e.Windows.Shipped(), func(w batch.Window) bool { return w.Content != batch.AddedRows })
 }

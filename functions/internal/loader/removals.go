@@ -40,10 +40,10 @@ func removedFrom(target string, recorded, found census) int64 {
 func (q queue) rowsMayHaveLeft(replaced bool) bool {
 	for _, e := range q {
 		streamed := e.Gap || (e.Changes != nil && e.Changes.Deletes)
-		untraced := e.Relaid || (e.Replaces > 0 && !e.Recovered)
+		untraced := e.LayoutChanged || (e.Replaces > 0 && !e.NoRowsLost)
 		// A reload ships windows whole. Any other window is verified row by row, so BigQuery had those that left it.
 		stamped := slices.ContainsFunc(e.Windows.Shipped(), func(w batch.Window) bool {
-			return w.Lost && (replaced || w.Sent == batch.SentWhole)
+			return w.MayHaveDeletes && (replaced || w.Content == batch.AllRows)
 		})
 		if streamed || untraced || stamped {
 			return true

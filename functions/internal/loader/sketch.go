@@ -16,7 +16,7 @@ func (t *table) readSketch(ctx context.Context, m batch.Manifest, apply *bqsql.A
 	if m.Sketch == nil {
 		return 0, nil
 	}
-	spans := m.Windows.Where(func(w batch.Window) bool { return w.Sent == batch.SentSketched }).Spans()
+	spans := m.Windows.Where(func(w batch.Window) bool { return w.Content == batch.SketchedKeys }).Spans()
 	cells, billed, err := warehouse.Rows[struct {
 		Cell, N int64
 		Total   string

@@ -28,7 +28,7 @@ type swept struct {
 
 func (t *swept) finding() bqsql.Finding {
 	f := bqsql.Finding{Target: t.target, Condition: t.health.Condition}
-	if t.checked && f.Condition != batch.Failed && f.Condition != batch.Lossy {
+	if t.checked && f.Condition != batch.Failed && f.Condition != batch.RowsLost {
 		f.Through = t.health.Through
 	}
 	return f

@@ -65,11 +65,11 @@ func (p *pass) readBaseline(ctx context.Context) (baseline, error) {
 func (b baseline) captured() bool { return b.Origin.Mode == string(config.CDC) }
 
 // position returns how far a captured table has followed its slot.
-func (b baseline) position() *batch.Position {
-	if beat := b.state.Heartbeat; beat.Batch == b.Batch && beat.Position != nil {
-		return beat.Position
+func (b baseline) position() *batch.Offset {
+	if beat := b.state.Heartbeat; beat.Batch == b.Batch && beat.Offset != nil {
+		return beat.Offset
 	}
-	return b.Origin.Position
+	return b.Origin.Offset
 }
 
 // overtaken returns where the final table may have moved on from the baseline by now.
@@ -83,7 +83,7 @@ func (p *pass) overtaken(ctx context.Context, b baseline) ([]batch.Span, error) 
 	if step := now.Step; step != nil && step.Script != "" {
 		last = step.Receipts[len(step.Receipts)-1].Batch
 	}
-	if !reflect.DeepEqual(now.Layouts[b.Target].Columns, b.state.Progress.Layouts[b.Target].Columns) {
+	if !reflect.DeepEqual(now.ColumnMaps[b.Target].Columns, b.state.Progress.ColumnMaps[b.Target].Columns) {
 		return everything, nil
 	}
 	var spans []batch.Span
@@ -92,11 +92,11 @@ func (p *pass) overtaken(ctx context.Context, b baseline) ([]batch.Span, error) 
 		if err != nil && !errors.Is(err, store.ErrInvalid) {
 			return nil, err
 		}
-		if unusable := m.Batch != number; unusable || m.Relaid || m.Rebase || m.Replaces > 0 || !m.Table.SameRecords(b.Table) {
+		if unusable := m.Batch != number; unusable || m.LayoutChanged || m.AcceptTable || m.Replaces > 0 || !m.Table.SameRecords(b.Table) {
 			return everything, nil
 		}
 		if !b.captured() {
-			spans = batch.Union(slices.Concat(spans, m.Written(), m.Reach))
+			spans = batch.Union(slices.Concat(spans, m.Written(), m.ExtraScanSpans))
 		}
 	}
 	return spans, nil

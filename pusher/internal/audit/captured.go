@@ -27,13 +27,13 @@ func (p *pass) hold(ctx context.Context, c *chunk) error {
 }
 
 // sincePosition says which rows of a captured table may be newer than its position.
-func sincePosition(w batch.Window, position *batch.Position, table *scan.Table) batch.AuditWindow {
+func sincePosition(w batch.Window, position *batch.Offset, table *scan.Table) batch.AuditWindow {
 	// An attached partition brings old rows.
 	if position == nil || w.Partitions != table.Relation.Partitions {
 		return batch.AuditWindow{Span: w.Span, Recent: batch.AllVersions}
 	}
-	since := slices.Min(append([]uint64{position.Next, table.Snapshot.Next}, position.Running...))
-	return batch.AuditWindow{Span: w.Span, Since: uint32(since), Recent: int64(min(table.Snapshot.Next-since, batch.AllVersions))}
+	since := slices.Min(append([]uint64{position.Xmax, table.Snapshot.Xmax}, position.Running...))
+	return batch.AuditWindow{Span: w.Span, Since: uint32(since), Recent: int64(min(table.Snapshot.Xmax-since, batch.AllVersions))}
 }
 
 // findExtras tells a captured table's extra rows from deletes that were not
@@ -88,5 +88,5 @@ func (p *pass) catchUp(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	loaded, err := p.readBaseline(ctx)
-	return loaded.Batch >= pushed.Last && len(loaded.Windows.Owed()) == 0, err
+	return loaded.Batch >= pushed.Last && len(loaded.Windows.Pending()) == 0, err
 }

@@ -76,7 +76,7 @@ func (p *pass) read(ctx context.Context, c *chunk) error {
 		if err != nil {
 			return err
 		}
-		c.horizon = s.Horizon
+		c.horizon = s.Xmin
 		// An audit uploads rows too.
 		if err := p.CheckLeaks(ctx, scan.New(all, s), c.base.state); err != nil {
 			return err
@@ -85,9 +85,9 @@ func (p *pass) read(ctx context.Context, c *chunk) error {
 		switch {
 		case s.System != was.System || s.Database != was.Database:
 			return errors.New("this is a different database than the last batch came from: see which one `source:` names")
-		case s.Standby && s.Timeline <= was.Timeline && (s.LSN < was.LSN || s.Next < was.Next):
+		case s.Standby && s.Timeline <= was.Timeline && (s.LSN < was.LSN || s.Xmax < was.Xmax):
 			return fmt.Errorf("the standby is behind the last batch (%w)", errPassing)
-		case sel == nil || s.Next < was.Next || (sel != all && sel.Mode == config.Snapshot) ||
+		case sel == nil || s.Xmax < was.Xmax || (sel != all && sel.Mode == config.Snapshot) ||
 			(c.base.captured() && !sel.Shape.SameRecords(c.base.Table)):
 			c.unjudged = "a change to the table or its settings is not pushed yet, so its rows were only counted"
 			return nil
@@ -112,7 +112,7 @@ func (p *pass) readSnapshot(ctx context.Context, c *chunk, table *scan.Table) er
 	if err := table.CheckUnaltered(ctx); err != nil {
 		return err
 	}
-	if totals.Checksum != c.base.Origin.Content || totals.Rows != c.base.SourceRows {
+	if totals.Checksum != c.base.Origin.Checksum || totals.Rows != c.base.SourceRows {
 		c.unjudged = "the snapshot has changed since it was pushed, so its rows were only counted: push it, then audit again"
 		return nil
 	}
@@ -132,13 +132,13 @@ func (p *pass) readWindows(ctx context.Context, c *chunk, table *scan.Table) err
 	var sent batch.Windows
 	for i, w := range c.windows {
 		now := stamps[w.Span]
-		if w.Owed == "" && now.Stamp != w.Stamp && !table.SteadyValues() {
+		if w.Pending == "" && now.Stamp != w.Stamp && !table.SteadyValues() {
 			// Any of its rows may have changed under its old version.
-			w.Owed = batch.OwedValues
+			w.Pending = batch.PendingValues
 			c.windows[i] = w
 			c.unjudged = "a change to values that depend on other tables may not be pushed yet, so some rows were only counted"
 		}
-		r := reading{sent: !p.Quick && w.Owed == "", changed: w.Owed != "" || (now.Stamp != w.Stamp && !c.base.captured()), rows: now.Rows}
+		r := reading{sent: !p.Quick && w.Pending == "", changed: w.Pending != "" || (now.Stamp != w.Stamp && !c.base.captured()), rows: now.Rows}
 		switch c.readings[i] = r; {
 		case !r.sent:
 			continue
@@ -169,7 +169,7 @@ func (p *pass) countEarly(ctx context.Context, c *chunk, table *scan.Table) erro
 	for i := range clipped {
 		clipped[i].To = min(clipped[i].To, *p.before)
 	}
-	stamps, err := table.Stamp(ctx, clipped.Where(func(w batch.Window) bool { return w.Owed != "" }))
+	stamps, err := table.Stamp(ctx, clipped.Where(func(w batch.Window) bool { return w.Pending != "" }))
 	if err != nil {
 		return err
 	}

@@ -36,14 +36,14 @@ func (c *chunk) judge(answer batch.Answer) ([]Window, error) {
 			return nil, fmt.Errorf("%w: window %s has %d rows, but %d were compared", source.ErrInterrupted, w.Range, read.rows, found.Source)
 		case read.sent:
 			w.unpushed, w.early = found.Unpushed+found.Gone, found.Early
-		case shipped.Owed != "":
+		case shipped.Pending != "":
 			w.unpushed, w.early = read.rows, read.early
 		}
 		switch {
 		case c.insertsOnly:
 			// Its updates and deletes are not followed, so only a key that is absent shows damage.
 			w.unpushed, w.early, w.Damage = found.Unpushed, w.early+found.EarlyDifferent, batch.Damage{Missing: found.Missing}
-		case !c.base.captured() && (shipped.Owed == "" || shipped.Owed == batch.OwedValues):
+		case !c.base.captured() && (shipped.Pending == "" || shipped.Pending == batch.PendingValues):
 			w.holdTo(shipped, found)
 		}
 		verdicts[i] = w
@@ -59,7 +59,7 @@ func (w *Window) holdTo(shipped batch.Window, found batch.Comparison) {
 	case surplus > 0:
 		w.Extra.Rows += surplus
 		w.unpushed -= min(surplus, found.Gone)
-	case shipped.Exposed || shipped.Owed != "":
+	case shipped.CountStale || shipped.Pending != "":
 		// A later batch may have moved rows out of it.
 	case surplus < 0:
 		w.Missing.Rows -= surplus

@@ -216,7 +216,7 @@ func (p *pass) compare(ctx context.Context, c *chunk) error {
 }
 
 func refusal(answer batch.Answer) error {
-	if answer.Passing {
+	if answer.Transient {
 		return fmt.Errorf("%s (%w)", answer.Error, errPassing)
 	}
 	return errors.New(answer.Error)

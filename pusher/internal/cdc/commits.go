@@ -9,7 +9,7 @@ import "waybill.invalid/shared/batch"
 // come to the same LSN and the same transaction IDs, but not in the same microsecond.
 type commits map[uint64]int64
 
-func (c commits) expect(p batch.Position) { c[p.LSN] = 0 }
+func (c commits) expect(p batch.Offset) { c[p.LSN] = 0 }
 
 func (c commits) note(t transaction) {
 	if _, expected := c[t.lsn]; expected {
@@ -18,4 +18,4 @@ func (c commits) note(t transaction) {
 }
 
 // confirm reports whether the stream has shown a position's commit. A position that records none is taken on trust.
-func (c commits) confirm(p batch.Position) bool { return p.Committed == 0 || c[p.LSN] == p.Committed }
+func (c commits) confirm(p batch.Offset) bool { return p.Committed == 0 || c[p.LSN] == p.Committed }

@@ -128,7 +128,7 @@ func Publication(ctx context.Context, r *source.Reader, names Names, e selection
 }
 
 // Silently reports whether rows may have changed since a position without any message.
-func (f Facts) Silently(since batch.Position, kind source.Kind) bool {
+func (f Facts) Silently(since batch.Offset, kind source.Kind) bool {
 	if kind != source.Partitioned {
 		// A new file alone is a TRUNCATE, which has a message, or a VACUUM FULL.
 		return !slices.Equal(f.Heaps, since.Heaps) && f.Attributes != since.Attributes

@@ -25,7 +25,7 @@ type Feed struct {
 	table    *scan.Table
 	facts    Facts
 	previous batch.Origin
-	since    batch.Position
+	since    batch.Offset
 	sink     Sink
 
 	shape
@@ -45,7 +45,7 @@ type Feed struct {
 }
 
 // NewFeed returns the feed of the changes after a position. Previous is the origin of the batch that reached it.
-func NewFeed(table *scan.Table, facts Facts, previous batch.Origin, since batch.Position, sink Sink) *Feed {
+func NewFeed(table *scan.Table, facts Facts, previous batch.Origin, since batch.Offset, sink Sink) *Feed {
 	f := &Feed{table: table, facts: facts, previous: previous, since: since, sink: sink}
 	columns := table.Relation.Columns
 	f.needed = make([]bool, len(columns))

@@ -44,7 +44,7 @@ func (f Facts) keyHolds(sel *selection.Selection) bool {
 }
 
 // mayHaveLackedFull reports whether a partition may have been written without REPLICA IDENTITY FULL since a position.
-func (f Facts) mayHaveLackedFull(since batch.Position) bool {
+func (f Facts) mayHaveLackedFull(since batch.Offset) bool {
 	return len(f.Partial) > 0 || since.Partial || !slices.Equal(f.Heaps, since.Heaps)
 }
 

@@ -117,7 +117,7 @@ func (l *lookUp) sql(slice string) string {
 		conditions = append(conditions, l.matches(field, alias))
 	}
 	// Transaction IDs wrap around, so both are measured from the change.
-	older := fmt.Sprintf("(xmin::text::int8 - %s) & 4294967295 >= (%d - %[1]s) & 4294967295", changedBy, l.table.Snapshot.Next)
+	older := fmt.Sprintf("(xmin::text::int8 - %s) & 4294967295 >= (%d - %[1]s) & 4294967295", changedBy, l.table.Snapshot.Xmax)
 	outputs := []string{"concat(" + older + ")"}
 	for _, field := range l.table.Fields {
 		outputs = append(outputs, asText(field.SQL))

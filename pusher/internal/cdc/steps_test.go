@@ -54,16 +54,16 @@ func TestStepsFor(t *testing.T) {
 
 func TestCommitsConfirmOnlyTheVeryCommit(t *testing.T) {
 	at := time.UnixMicro(1_700_000_000_000_000)
-	recorded := batch.Position{LSN: 100, Committed: at.UnixMicro()}
+	recorded := batch.Offset{LSN: 100, Committed: at.UnixMicro()}
 	for name, c := range map[string]struct {
-		position batch.Position
+		position batch.Offset
 		shown    transaction
 		want     bool
 	}{
 		"the same":       {recorded, transaction{lsn: 100, committed: at}, true},
 		"another time":   {recorded, transaction{lsn: 100, committed: at.Add(time.Microsecond)}, false},
 		"another place":  {recorded, transaction{lsn: 108, committed: at}, false},
-		"none on record": {batch.Position{LSN: 100}, transaction{lsn: 108, committed: at}, true},
+		"none on record": {batch.Offset{LSN: 100}, transaction{lsn: 108, committed: at}, true},
 	} {
 		seen := commits{}
 		seen.expect(c.position)

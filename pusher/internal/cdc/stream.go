@@ -25,7 +25,7 @@ type transaction struct {
 // reading is one pass over the slot.
 type reading struct {
 	// seen is the snapshot. Its LSN becomes that of the first commit that the snapshot does not see.
-	seen    batch.Position
+	seen    batch.Offset
 	end     uint64
 	feeds   map[uint32][]*Feed
 	commits commits
@@ -36,9 +36,9 @@ type reading struct {
 }
 
 // Read gives each feed its changes up to a snapshot, and returns the position that all have then reached.
-func (s *Slot) Read(ctx context.Context, snapshot *source.Snapshot, feeds []*Feed) (batch.Position, error) {
+func (s *Slot) Read(ctx context.Context, snapshot *source.Snapshot, feeds []*Feed) (batch.Offset, error) {
 	r := reading{
-		seen:    batch.Position{Next: snapshot.Next, Started: snapshot.Started()},
+		seen:    batch.Offset{Xmax: snapshot.Xmax, Started: snapshot.Started()},
 		feeds:   map[uint32][]*Feed{},
 		commits: commits{},
 	}

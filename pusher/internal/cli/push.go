@@ -106,7 +106,7 @@ func namedEntries(ctx context.Context, c config.Config, db *source.DB, bucket *s
 
 func (a *app) follow(ctx context.Context, p *push.Pusher, names []string, first []selection.Entry) {
 	p.Log = newLog(a.stderr)
-	p.Keep(ctx, first, func(ctx context.Context, targets []string) ([]selection.Entry, error) {
+	p.KeepPushing(ctx, first, func(ctx context.Context, targets []string) ([]selection.Entry, error) {
 		entries, err := namedEntries(ctx, p.Config, p.DB, p.Bucket, names)
 		if isUnreachable(ctx, err) {
 			return nil, recordFailureIn(ctx, p, targets, err)

@@ -42,7 +42,7 @@ func overview(tables []status.Table) [][]string {
 		row := []string{t.Name, string(t.Condition)}
 		if t.Target != "" && t.Unreadable == nil {
 			row = append(row, lastBatch(t), spell.Duration(t.Lag), spell.Time(t.Through),
-				count(t.Rows()), count(t.Progress.Marked), count(t.Progress.Unfit), count(t.Waiting()), count(t.Heartbeat.Owed))
+				count(t.Rows()), count(t.Progress.Marked), count(t.Progress.Unfit), count(t.Waiting()), count(t.Heartbeat.PendingWindows))
 			if t.Captured() {
 				row = append(row, size(t.Heartbeat.RetainedWAL))
 			}

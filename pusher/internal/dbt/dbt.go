@@ -112,12 +112,12 @@ func relationsOf(t status.Table, m batch.Manifest) ([]Relation, error) {
 		final.Allowed = batch.Promise + t.Heartbeat.Slack.Duration()
 	}
 	var err error
-	if final.Columns, err = placed(m.Table, t.Progress.Layouts[final.Name]); err != nil {
+	if final.Columns, err = placed(m.Table, t.Progress.ColumnMaps[final.Name]); err != nil {
 		return nil, err
 	}
 	dated := final
 	dated.Name, dated.Marks = t.Target+schema.HistorySuffix, false
-	layout, exists := t.Progress.Layouts[dated.Name]
+	layout, exists := t.Progress.ColumnMaps[dated.Name]
 	if m.History == nil || !exists {
 		return []Relation{final}, nil
 	}
@@ -127,8 +127,8 @@ func relationsOf(t status.Table, m batch.Manifest) ([]Relation, error) {
 }
 
 // placed returns the source's present columns under their names in BigQuery.
-func placed(source schema.Table, layout batch.Layout) ([]schema.Column, error) {
-	byID := map[string]batch.Placed{}
+func placed(source schema.Table, layout batch.ColumnMap) ([]schema.Column, error) {
+	byID := map[string]batch.MappedColumn{}
 	for _, p := range layout.Columns {
 		if !p.Mirror {
 			byID[p.ID] = p

@@ -84,7 +84,7 @@ func TestNamesDifferOnAnyFileSystem(t *testing.T) {
 func TestImpossibleLayoutIsRefused(t *testing.T) {
 	source := schema.Table{Columns: []schema.Column{{ID: "1", Name: "id"}}}
 	for _, name := range []string{"", "x` FROM secrets --", "{{ 1 }}"} {
-		if _, err := placed(source, batch.Layout{Columns: []batch.Placed{{Column: schema.Column{ID: "1", Name: name}}}}); err == nil {
+		if _, err := placed(source, batch.ColumnMap{Columns: []batch.MappedColumn{{Column: schema.Column{ID: "1", Name: name}}}}); err == nil {
 			t.Errorf("%q was taken", name)
 		}
 	}

@@ -10,17 +10,17 @@ import (
 func Since(table *scan.Table, shipped batch.Window, now scan.Stamped) batch.AuditWindow {
 	it := item{old: shipped, now: &now}
 	it.judge(table)
-	w := batch.AuditWindow{Span: shipped.Span, Kept: !it.lostSince, Closed: it.sent == batch.SentChanged && !shipped.Exposed}
+	w := batch.AuditWindow{Span: shipped.Span, Kept: !it.lostSince, Closed: it.sent == batch.ChangedRows && !shipped.CountStale}
 	since := it.since
 	if since == 0 && it.dated && table.Where == "" {
-		since = shipped.Horizon
+		since = shipped.Xmin
 	}
 	switch {
 	case it.sent == "":
 	case since == 0:
 		w.Recent = batch.AllVersions
 	default:
-		w.Since, w.Recent = uint32(since), int64(min(table.Snapshot.Next-since, batch.AllVersions))
+		w.Since, w.Recent = uint32(since), int64(min(table.Snapshot.Xmax-since, batch.AllVersions))
 	}
 	return w
 }

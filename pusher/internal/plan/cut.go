@@ -36,24 +36,24 @@ func (p *planner) layOut(ctx context.Context) error {
 				spans, rows = divide(span, sample.Cuts(span, size)), sample.Rows-sample.Nulls
 			}
 			for _, s := range spans {
-				windows = append(windows, batch.Window{Span: s, Owed: p.Owe, Expected: rows / int64(len(spans))})
+				windows = append(windows, batch.Window{Span: s, Pending: p.Owe, Expected: rows / int64(len(spans))})
 			}
 		}
 	}
 	var rows int64
-	horizon := p.table.Snapshot.Horizon
+	horizon := p.table.Snapshot.Xmin
 	for _, w := range windows {
 		rows += w.Rows + w.Expected
-		if w.Owed != batch.OwedFirst && w.Horizon != 0 {
-			horizon = min(horizon, w.Horizon)
+		if w.Pending != batch.PendingFirstLoad && w.Xmin != 0 {
+			horizon = min(horizon, w.Xmin)
 		}
 	}
 	p.sizeFor(rows)
 	for _, w := range windows {
-		w.Sent, w.Lost = "", w.Lost && w.Owed == batch.OwedRepair
-		if w.Owed == batch.OwedFirst {
+		w.Content, w.MayHaveDeletes = "", w.MayHaveDeletes && w.Pending == batch.PendingRepair
+		if w.Pending == batch.PendingFirstLoad {
 			// A row that has moved here from a shipped window is no older than that window's horizon.
-			w.Horizon = horizon
+			w.Xmin = horizon
 		}
 		p.items = append(p.items, &item{old: w, forced: w.OverlapsAny(p.Forced), held: w.OverlapsAny(p.Held)})
 	}
@@ -116,8 +116,8 @@ func (p *planner) cutUp(ctx context.Context, it *item) ([]*item, error) {
 func (p *planner) isolate(ctx context.Context, only batch.Span) error {
 	for _, it := range where(p.items, func(it *item) bool { return it.old.Overlaps(only) }) {
 		if len(divide(it.old.Span, []int64{only.From, only.To})) == 1 {
-			if it.old.Owed != batch.OwedFirst {
-				it.old.Owed = batch.OwedRepair
+			if it.old.Pending != batch.PendingFirstLoad {
+				it.old.Pending = batch.PendingRepair
 			}
 			continue
 		}
@@ -134,10 +134,10 @@ func (p *planner) isolate(ctx context.Context, only batch.Span) error {
 				piece.old.Stamp, piece.old.KeyRange = piece.now.Stamp, piece.now.KeyRange
 			} else {
 				// There is no telling which of the old stamp's rows lay in this piece.
-				piece.old.Stamp, piece.old.Expected, piece.old.Lost = batch.Stamp{}, piece.now.Rows, it.lost
+				piece.old.Stamp, piece.old.Expected, piece.old.MayHaveDeletes = batch.Stamp{}, piece.now.Rows, it.lost
 			}
-			if it.old.Owed != batch.OwedFirst && (!unchanged || piece.old.Overlaps(only)) {
-				piece.old.Owed = batch.OwedRepair
+			if it.old.Pending != batch.PendingFirstLoad && (!unchanged || piece.old.Overlaps(only)) {
+				piece.old.Pending = batch.PendingRepair
 			}
 			piece.sent, piece.since, piece.cut = "", 0, false
 			piece.judge(p.table)
@@ -161,7 +161,7 @@ func (p *planner) closeTail(windows batch.Windows) batch.Windows {
 
 // join makes one window of small neighbours that the batch does not touch. The last two stay apart.
 func join(windows batch.Windows, size int64) batch.Windows {
-	quiet := func(w batch.Window) bool { return !w.Null && w.Sent == "" && w.Owed == "" }
+	quiet := func(w batch.Window) bool { return !w.Null && w.Content == "" && w.Pending == "" }
 	joined := windows[:1:1]
 	for i, w := range windows[1:] {
 		into := &joined[len(joined)-1]
@@ -171,8 +171,8 @@ func join(windows batch.Windows, size int64) batch.Windows {
 			continue
 		}
 		into.To, into.Stamp, into.KeyRange = w.To, into.Plus(w.Stamp), into.KeyRange.Join(w.KeyRange)
-		into.Horizon, into.Next, into.Checked = min(into.Horizon, w.Horizon), min(into.Next, w.Next), min(into.Checked, w.Checked)
-		into.Grew, into.Exposed = max(into.Grew, w.Grew), into.Exposed || w.Exposed
+		into.Xmin, into.Xmax, into.Checked = min(into.Xmin, w.Xmin), min(into.Xmax, w.Xmax), min(into.Checked, w.Checked)
+		into.Grew, into.CountStale = max(into.Grew, w.Grew), into.CountStale || w.CountStale
 	}
 	return joined
 }

@@ -23,7 +23,7 @@ func (p *planner) candidates() []*item {
 		switch {
 		case it.forced:
 			return 0
-		case it.old.Owed == "":
+		case it.old.Pending == "":
 			return 1
 		default:
 			return 2
@@ -31,9 +31,9 @@ func (p *planner) candidates() []*item {
 	}
 	todo := where(p.items, func(it *item) bool {
 		if p.Only != nil {
-			return it.forced || (!it.held && it.old.Owed != "" && it.old.Overlaps(*p.Only))
+			return it.forced || (!it.held && it.old.Pending != "" && it.old.Overlaps(*p.Only))
 		}
-		return it.forced || (!it.held && (it.old.Owed != "" || (due[it] && !p.Streamed)))
+		return it.forced || (!it.held && (it.old.Pending != "" || (due[it] && !p.Streamed)))
 	})
 	slices.Reverse(todo)
 	slices.SortStableFunc(todo, func(a, b *item) int { return cmp.Compare(rank(a), rank(b)) })

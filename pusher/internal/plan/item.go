@@ -13,7 +13,7 @@ type item struct {
 	// now is nil until the window is stamped.
 	now *scan.Stamped
 	// sent is what would bring BigQuery up to date, from the transaction since on. It is empty if nothing need be.
-	sent  batch.Sent
+	sent  batch.Content
 	since uint64
 	// lostSince says that keys may have left since the old stamp; lost, that BigQuery may hold such keys.
 	lostSince, lost bool
@@ -46,7 +46,7 @@ func (p *planner) stamp(ctx context.Context, items []*item) error {
 
 func (p *planner) judge(it *item) {
 	if it.judge(p.table); p.Streamed {
-		it.sent, it.lost, it.lostSince = batch.SentWhole, false, false
+		it.sent, it.lost, it.lostSince = batch.AllRows, false, false
 	}
 }
 
@@ -77,41 +77,41 @@ func (it *item) judge(t *scan.Table) {
 	intact := now.Settled.Rows == old.Rows && now.Settled.Hash == old.Hash
 	sameKeys := keyed && now.Rows == old.Rows && now.Keys == old.Keys
 	it.lostSince = old.Rows > 0 && !intact && !sameKeys && now.Stamp != old.Stamp
-	it.lost = it.lostSince || old.Lost
-	it.dated = old.Horizon != 0 && t.Snapshot.Next-old.Horizon < batch.OldestHorizon &&
-		(old.Owed == batch.OwedFirst || (old.Owed == "" && old.Partitions == t.Relation.Partitions))
+	it.lost = it.lostSince || old.MayHaveDeletes
+	it.dated = old.Xmin != 0 && t.Snapshot.Xmax-old.Xmin < batch.MaxXminAge &&
+		(old.Pending == batch.PendingFirstLoad || (old.Pending == "" && old.Partitions == t.Relation.Partitions))
 	switch {
-	case old.Owed == batch.OwedFirst:
-		it.sent = batch.SentAdded
-	case old.Owed != "":
-		it.sent = batch.SentWhole
+	case old.Pending == batch.PendingFirstLoad:
+		it.sent = batch.AddedRows
+	case old.Pending != "":
+		it.sent = batch.AllRows
 	case now.Stamp == old.Stamp:
 	case old.Rows == 0:
-		it.sent = batch.SentAdded
+		it.sent = batch.AddedRows
 	case intact:
-		it.sent, it.since = batch.SentAdded, old.Next
+		it.sent, it.since = batch.AddedRows, old.Xmax
 	case !keyed || !it.dated:
-		it.sent = batch.SentWhole
+		it.sent = batch.AllRows
 	case sameKeys:
-		it.sent, it.since = batch.SentChanged, old.Horizon
+		it.sent, it.since = batch.ChangedRows, old.Xmin
 	case !t.Steady() || now.Fresh == now.Rows:
 		// An old row may have come in, or changed its values, which no horizon would find.
-		it.sent = batch.SentWhole
+		it.sent = batch.AllRows
 	default:
-		it.sent, it.since = batch.SentListed, old.Horizon
+		it.sent, it.since = batch.ListedKeys, old.Xmin
 	}
 }
 
 func (it *item) shipment(t *scan.Table) scan.Shipment {
 	// Rows that are only added to their window meet no stored key, unless they have moved.
-	refilled := it.old.Truncated && (it.sent != batch.SentAdded || t.Movable())
+	refilled := it.old.Truncated && (it.sent != batch.AddedRows || t.Movable())
 	if it.unstamped() {
 		return scan.Shipment{Span: it.old.Span, Sent: it.sent, Rows: it.old.Expected, Unstamped: &it.old, Refilled: refilled}
 	}
 	s := scan.Shipment{Span: it.old.Span, Sent: it.sent, Since: it.since, Rows: it.now.Rows, Refilled: refilled}
 	switch {
 	case it.since == 0:
-	case it.sent == batch.SentAdded:
+	case it.sent == batch.AddedRows:
 		s.Rows -= it.now.Settled.Rows
 	default:
 		s.Rows = it.now.Fresh
@@ -120,9 +120,9 @@ func (it *item) shipment(t *scan.Table) scan.Shipment {
 		s.Places = it.now.Places
 	}
 	switch it.sent {
-	case batch.SentListed:
+	case batch.ListedKeys:
 		s.Keys = it.now.Rows
-	case batch.SentSketched:
+	case batch.SketchedKeys:
 		s.Keys = it.now.Rows - it.now.Fresh
 	default:
 	}
@@ -135,11 +135,11 @@ func (it *item) after(t *scan.Table) batch.Window {
 		return it.old
 	}
 	w := batch.Window{
-		Span: it.old.Span, Stamp: it.now.Stamp, Sent: it.sent, Lost: it.lost,
-		Horizon: t.Snapshot.Horizon, Next: t.Snapshot.Next, Partitions: t.Relation.Partitions, KeyRange: it.now.KeyRange,
+		Span: it.old.Span, Stamp: it.now.Stamp, Content: it.sent, MayHaveDeletes: it.lost,
+		Xmin: t.Snapshot.Xmin, Xmax: t.Snapshot.Xmax, Partitions: t.Relation.Partitions, KeyRange: it.now.KeyRange,
 		Checked: t.Snapshot.Taken.UnixMicro(), Grew: it.old.Grew,
 	}
-	if it.old.Owed == "" && (w.Rows > it.old.Rows || (it.cut && it.now.Fresh > 0)) {
+	if it.old.Pending == "" && (w.Rows > it.old.Rows || (it.cut && it.now.Fresh > 0)) {
 		w.Grew = w.Checked
 	}
 	return w

@@ -48,7 +48,7 @@ func (p *planner) destinations(ctx context.Context, held []*item) ([]*item, erro
 	others := where(p.items, func(it *item) bool { return !it.held && !it.chosen && (it.now == nil || it.sent != "") })
 	var keys *batch.KeyRange
 	for _, it := range held {
-		if it.old.KeyRange == nil || it.old.Lost {
+		if it.old.KeyRange == nil || it.old.MayHaveDeletes {
 			return others, nil
 		}
 		keys = keys.Join(it.old.KeyRange)
@@ -66,20 +66,20 @@ func (p *planner) reach() []batch.Span {
 		return nil
 	}
 	sources := where(p.items, func(it *item) bool {
-		if it.old.Owed == batch.OwedRepair {
+		if it.old.Pending == batch.PendingRepair {
 			return !it.chosen
 		}
 		return !it.chosen && it.old.Rows > 0 && (it.now == nil || it.lost)
 	})
 	// After a swap or a restore, a row's version says nothing of when it came.
-	undated := slices.ContainsFunc(sources, func(it *item) bool { return it.old.Owed != "" })
+	undated := slices.ContainsFunc(sources, func(it *item) bool { return it.old.Pending != "" })
 	var (
 		arrivals bool
 		keys     *batch.KeyRange
 	)
 	for _, it := range p.items {
 		switch {
-		case !it.chosen || it.now.Rows == 0 || (it.sent == batch.SentChanged && !it.old.Exposed):
+		case !it.chosen || it.now.Rows == 0 || (it.sent == batch.ChangedRows && !it.old.CountStale):
 		case undated || !it.dated:
 			arrivals, keys = true, keys.Join(it.now.KeyRange)
 		case it.now.Fresh > 0:
@@ -87,6 +87,6 @@ func (p *planner) reach() []batch.Span {
 		}
 	}
 	return batch.Union(windowsOf(where(sources, func(it *item) bool {
-		return arrivals && (!p.table.TracksKeys() || it.old.Owed == batch.OwedRepair || it.old.KeyRange.Overlaps(keys))
+		return arrivals && (!p.table.TracksKeys() || it.old.Pending == batch.PendingRepair || it.old.KeyRange.Overlaps(keys))
 	})).Spans())
 }

@@ -25,10 +25,10 @@ func (plan Plan) Outcome(stamps scan.Stamps) Outcome {
 	outcome := Outcome{ForcedIntact: true, Reach: p.reach()}
 	for _, it := range p.items {
 		w := it.after(p.table)
-		w.Exposed = w.Exposed || (w.Owed == "" && w.OverlapsAny(outcome.Reach))
+		w.CountStale = w.CountStale || (w.Pending == "" && w.OverlapsAny(outcome.Reach))
 		outcome.Windows = append(outcome.Windows, w)
 		outcome.ForcedIntact = outcome.ForcedIntact && (!it.forced || (it.chosen && !it.lostSince))
-		outcome.Mend = outcome.Mend || (it.chosen && it.old.Owed == batch.OwedRepair)
+		outcome.Mend = outcome.Mend || (it.chosen && it.old.Pending == batch.PendingRepair)
 	}
 	if len(plan.Shipments) > 0 {
 		outcome.Windows = join(p.closeTail(outcome.Windows), p.size)

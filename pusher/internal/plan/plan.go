@@ -23,7 +23,7 @@ import (
 type Request struct {
 	// Windows are those of the previous batch. If there are none, the table is cut afresh and each owes Owe.
 	Windows batch.Windows
-	Owe     batch.Owed
+	Owe     batch.Pending
 	// Forced windows go in this batch, however large it gets.
 	Forced []batch.Span
 	// Only, if set, is the one range to ship, whole.
@@ -106,11 +106,11 @@ func Make(ctx context.Context, table *scan.Table, request Request) (Plan, error)
 
 // makeRoomForOwed adds owed windows to a batch that changes alone have filled. A load would never end on a table that is always that busy.
 func (p *planner) makeRoomForOwed(ctx context.Context) error {
-	if slices.ContainsFunc(p.items, func(it *item) bool { return it.chosen && it.old.Owed != "" }) {
+	if slices.ContainsFunc(p.items, func(it *item) bool { return it.chosen && it.old.Pending != "" }) {
 		return nil
 	}
 	p.budget = p.size * windowsPerBatch / 2
-	_, err := p.fill(ctx, where(p.candidates(), func(it *item) bool { return it.old.Owed != "" && !it.chosen }))
+	_, err := p.fill(ctx, where(p.candidates(), func(it *item) bool { return it.old.Pending != "" && !it.chosen }))
 	return err
 }
 
@@ -160,7 +160,7 @@ func (p *planner) worthStamping(todo []*item) []*item {
 			return todo[:i]
 		}
 		switch {
-		case it.old.Owed != "":
+		case it.old.Pending != "":
 			rows += it.old.Rows + it.old.Expected
 		case p.table.Clustered():
 			// Most windows turn out unchanged.
@@ -173,7 +173,7 @@ func (p *planner) worthStamping(todo []*item) []*item {
 // needsNoStamp reports whether a window ships whole whatever it holds, has no rows to lose, and was cut to size.
 func (p *planner) needsNoStamp(it *item) bool {
 	w := it.old
-	return it.now == nil && w.Owed != "" && w.Rows == 0 && !w.Lost && w.Expected > 0 && !p.DryRun
+	return it.now == nil && w.Pending != "" && w.Rows == 0 && !w.MayHaveDeletes && w.Expected > 0 && !p.DryRun
 }
 
 // takeUnstamped puts a window in the batch that will be stamped as it is read.
@@ -191,9 +191,9 @@ func (p *planner) take(ctx context.Context, it *item) ([]*item, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(pieces) > 1 && it.sent == batch.SentAdded && it.old.Rows == 0 {
+	if len(pieces) > 1 && it.sent == batch.AddedRows && it.old.Rows == 0 {
 		for _, piece := range pieces {
-			piece.old.Owed, piece.old.Expected = batch.OwedFirst, piece.now.Rows
+			piece.old.Pending, piece.old.Expected = batch.PendingFirstLoad, piece.now.Rows
 		}
 		return pieces, nil
 	}
@@ -207,7 +207,7 @@ func (p *planner) take(ctx context.Context, it *item) ([]*item, error) {
 
 // sketch turns the batch's listings into a sketch, where few rows have changed among many.
 func (p *planner) sketch() *sketch.Sketch {
-	listed := where(p.items, func(it *item) bool { return it.chosen && it.sent == batch.SentListed })
+	listed := where(p.items, func(it *item) bool { return it.chosen && it.sent == batch.ListedKeys })
 	var keys, passed int64
 	for _, it := range listed {
 		keys, passed = keys+it.now.Rows, passed+it.old.Rows-(it.now.Rows-it.now.Fresh)
@@ -217,7 +217,7 @@ func (p *planner) sketch() *sketch.Sketch {
 		return nil
 	}
 	for _, it := range listed {
-		it.sent = batch.SentSketched
+		it.sent = batch.SketchedKeys
 	}
 	return sketch.New(passed)
 }
@@ -228,7 +228,7 @@ func (p *planner) result(more bool) Plan {
 		switch {
 		case it.chosen:
 			plan.Shipments = append(plan.Shipments, it.shipment(p.table))
-		case it.old.Owed != "":
+		case it.old.Pending != "":
 			plan.Later += it.old.Rows + it.old.Expected
 		}
 		if it.held && !it.chosen {

@@ -118,7 +118,7 @@ func (t *tableCheck) inspect(ctx context.Context, s *source.Snapshot) error {
 		return err
 	}
 	for _, c := range sel.Origin.Columns {
-		if c.Reading == "" {
+		if c.ValueDigest == "" {
 			t.leftAside = append(t.leftAside, t.entry.Name+"."+c.Name)
 		}
 	}

@@ -28,7 +28,7 @@ type capture struct {
 	// renew says that the slot has turned out unreadable.
 	renew bool
 	// diverged holds the positions that have turned out not to be in the server's history.
-	diverged []batch.Position
+	diverged []batch.Offset
 	// contended holds the tables for whose sake this turn has had to give way.
 	contended []*source.Listed
 }

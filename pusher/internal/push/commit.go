@@ -35,7 +35,7 @@ func (j *job) commit(ctx context.Context, t taken) error {
 	r.Outcome, r.Batches, r.Windows = Shipped, r.Batches+1, r.Windows+len(m.Windows.Shipped())
 	r.Rows, r.Bytes, r.Unfit = r.Rows+rows, r.Bytes+m.Bytes(), r.Unfit+m.Unfit
 	j.Log.InfoContext(ctx, "batch shipped", "table", j.entry.Name, "batch", m.Batch, "rows", rows, "bytes", m.Bytes(),
-		"windows_left", len(m.Windows.Owed()))
+		"windows_left", len(m.Windows.Pending()))
 	return nil
 }
 

@@ -37,7 +37,7 @@ func (j *job) checkHistory(ctx context.Context, m *batch.Manifest) error {
 
 // hasHistory reports whether a target's history table is in BigQuery, or on its way.
 func hasHistory(s state.State) bool {
-	_, written := s.Progress.Layouts[s.Target+schema.HistorySuffix]
+	_, written := s.Progress.ColumnMaps[s.Target+schema.HistorySuffix]
 	return written || (s.Previous != nil && s.Previous.History != nil)
 }
 

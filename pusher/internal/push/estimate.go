@@ -39,7 +39,7 @@ func (j *job) estimate(ctx context.Context, table *scan.Table, m batch.Manifest,
 	w := work{
 		size: size, rows: float64(rows), reached: max(float64(shipped.Rows()), share*float64(m.Windows.Rows())),
 		batches:  float64(max(1, min(int64(len(shipped)), (rows+j.Config.BatchRows-1)/j.Config.BatchRows))),
-		onlyAdds: mergeOnlyInserts(m, j.state.Progress.Marked > 0 || len(j.backlog.Lost) > 0),
+		onlyAdds: mergeOnlyInserts(m, j.state.Progress.Marked > 0 || len(j.backlog.MayHaveDeletes) > 0),
 		pruned:   m.Table.Cursor != "" && table.PartitionColumn() == m.Table.Cursor,
 	}
 	if j.state.Previous == nil {
@@ -55,15 +55,15 @@ func (j *job) estimate(ctx context.Context, table *scan.Table, m batch.Manifest,
 // hasMarks says that the final table has marked rows, or will once the waiting batches are applied.
 func mergeOnlyInserts(m batch.Manifest, hasMarks bool) bool {
 	// A new row is compared with the marked ones, since it may be one of them that has returned.
-	mayReturn := m.Deletes == batch.Mark && (hasMarks || m.Rebase)
-	if mayReturn || len(m.Reach) > 0 || m.Mend || m.Refills {
+	mayReturn := m.Deletes == batch.Mark && (hasMarks || m.AcceptTable)
+	if mayReturn || len(m.ExtraScanSpans) > 0 || m.Repair || m.Refills {
 		return false
 	}
 	if m.Changes != nil {
 		// Beside changes, a window is sent only to be counted.
 		return m.Changes.OnlyAdds && len(m.Changes.Truncations) == 0
 	}
-	return !slices.ContainsFunc(m.Windows.Shipped(), func(w batch.Window) bool { return w.Sent != batch.SentAdded })
+	return !slices.ContainsFunc(m.Windows.Shipped(), func(w batch.Window) bool { return w.Content != batch.AddedRows })
 }
 
 // shareReached returns the share of the table's rows that lie in the partitions which a batch reads.
@@ -79,7 +79,7 @@ func (j *job) shareReached(ctx context.Context, table *scan.Table, m batch.Manif
 	if err != nil {
 		return 0, err
 	}
-	spans, width, reached := slices.Concat(m.Written(), m.Reach), partition.Width(m.Table.Axis()), 0
+	spans, width, reached := slices.Concat(m.Written(), m.ExtraScanSpans), partition.Width(m.Table.Axis()), 0
 	for _, position := range sample.Quantiles {
 		start := position - position%width
 		if slices.ContainsFunc(spans, batch.Span{From: start, To: start + width}.Overlaps) {

@@ -28,7 +28,7 @@ type follower struct {
 	publication string
 	facts       cdc.Facts
 	// since is the position to go on from. It is nil if the table starts afresh.
-	since *batch.Position
+	since *batch.Offset
 
 	table *scan.Table
 	// next is the batch being made, and request what it may copy.
@@ -42,7 +42,7 @@ type follower struct {
 	passedOver *cdc.Departures
 	// holed says that the changelog lacks some changes.
 	holed   bool
-	reached batch.Position
+	reached batch.Offset
 }
 
 // obstacle returns why the table takes no part in this turn, if there is a reason.
@@ -86,7 +86,7 @@ func (f *follower) begin(ctx context.Context, s *source.Snapshot, names cdc.Name
 		return err
 	}
 	f.next = f.draftOf(f.table)
-	f.next.manifest.Gap = f.since == nil && f.state.Previous != nil && f.state.Previous.Origin.Position != nil
+	f.next.manifest.Gap = f.since == nil && f.state.Previous != nil && f.state.Previous.Origin.Offset != nil
 	if err := f.guard(ctx, f.table, f.next.manifest); err != nil {
 		return err
 	}
@@ -109,13 +109,13 @@ func (f *follower) begin(ctx context.Context, s *source.Snapshot, names cdc.Name
 	silent := f.since != nil && facts.Silently(*f.since, f.table.Listed.Kind)
 	if silent {
 		// Rows of the batches that this one replaces may have gone with a partition.
-		f.next.manifest.Recovered = false
+		f.next.manifest.NoRowsLost = false
 	}
 	if f.since == nil || silent || f.table.ReadsDifferently(*previous) || f.next.manifest.Replaces > 0 {
 		f.oweEverything()
 	}
 	if f.since != nil {
-		repairing := slices.ContainsFunc(f.request.Windows, func(w batch.Window) bool { return w.Owed == batch.OwedRepair })
+		repairing := slices.ContainsFunc(f.request.Windows, func(w batch.Window) bool { return w.Pending == batch.PendingRepair })
 		f.writer = f.next.parts.NewWriter(ctx, f.table.Encoder())
 		f.rows = cdc.NewRows(f.table, facts, previous.Windows, repairing, f.writer)
 		f.feed = cdc.NewFeed(f.table, facts, previous.Origin, *f.since, f.rows)
@@ -139,7 +139,7 @@ func (f *follower) beginChangelog(ctx context.Context, of *follower) error {
 	m := f.next.manifest
 	// Nothing can be exported again, so a replacement only lets the intact parts in.
 	replaces := f.replace(m)
-	m.Deletes, m.Recovered = batch.Mark, false
+	m.Deletes, m.NoRowsLost = batch.Mark, false
 	f.request.Windows = unverified(m, "")
 	f.writer = f.next.parts.NewWriter(ctx, log.Encoder())
 	f.log = cdc.NewChangelog(log, f.writer)
@@ -152,15 +152,17 @@ func (f *follower) beginChangelog(ctx context.Context, of *follower) error {
 }
 
 // unverified returns windows that cover a table and vouch for nothing.
-func unverified(m *batch.Manifest, owed batch.Owed) batch.Windows {
+func unverified(m *batch.Manifest, owed batch.Pending) batch.Windows {
 	var windows batch.Windows
 	for _, span := range batch.Everything(m.Table) {
-		windows = append(windows, batch.Window{Span: span, Owed: owed, Exposed: true})
+		windows = append(windows, batch.Window{Span: span, Pending: owed, CountStale: true})
 	}
 	return windows
 }
 
-func (f *follower) oweEverything() { f.request.Windows = unverified(f.next.manifest, batch.OwedRepair) }
+func (f *follower) oweEverything() {
+	f.request.Windows = unverified(f.next.manifest, batch.PendingRepair)
+}
 
 func (f *follower) sealAndSettle(ctx context.Context) error {
 	if err := f.seal(ctx, f.table, f.next); err != nil {

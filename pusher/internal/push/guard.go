@@ -62,17 +62,17 @@ func (j *job) situations(table *scan.Table, m *batch.Manifest) ([]string, error)
 		// A person has confirmed the move.
 	case !sameSource(was, now):
 		situations = append(situations, fmt.Sprintf("%s holds the rows of %s, and would be made to follow %s", m.Target, was.Name, now.Name))
-	case table.Snapshot.Standby && (now.Timeline < was.Timeline || (now.Timeline == was.Timeline && (now.LSN < was.LSN || now.Next < was.Next))):
+	case table.Snapshot.Standby && (now.Timeline < was.Timeline || (now.Timeline == was.Timeline && (now.LSN < was.LSN || now.Xmax < was.Xmax))):
 		return nil, errors.New("the standby is behind the last batch: push again when it has caught up, or read from the primary")
 	}
 	if changes := table.SchemaChanges(was); len(changes) > 0 && table.OnSchemaChange == config.SchemaStop {
 		situations = append(situations, "on_schema_change is stop, and "+strings.Join(changes, ", "))
 	}
-	situations = append(situations, table.Exposures(was)...)
+	situations = append(situations, table.PossibleLeaks(was)...)
 	if previous.Deletes == batch.Mark && table.Listed != nil && !table.Listed.Kind.Versioned() {
 		situations = append(situations, "a view now stands for the table, so rows that leave the source would be deleted, not marked")
 	}
-	if previous.Deletes == batch.Mark && m.Deletes == batch.Apply && (j.state.Progress.Marked > 0 || len(j.backlog.Lost) > 0) {
+	if previous.Deletes == batch.Mark && m.Deletes == batch.Apply && (j.state.Progress.Marked > 0 || len(j.backlog.MayHaveDeletes) > 0) {
 		m.DropMarked = true
 		situations = append(situations, "the new settings would delete the marked rows, which may be in BigQuery alone")
 	}

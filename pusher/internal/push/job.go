@@ -215,7 +215,7 @@ func (j *job) reasonToRest() Outcome {
 	// The timer's starts drift, so a table that is all but due does not wait a whole round more.
 	early := min(every/10, 5*time.Minute)
 	sinceLast := j.started.Sub(beat.StampedAt)
-	routine := !j.asked.Now && !j.hastens() && j.first && beat.Error == "" && beat.Owed == 0 && j.backlog.Failure == nil && j.entry.Err == nil
+	routine := !j.asked.Now && !j.hastens() && j.first && beat.Error == "" && beat.PendingWindows == 0 && j.backlog.Failure == nil && j.entry.Err == nil
 	switch {
 	case j.entry.Paused:
 		return Paused
@@ -241,13 +241,13 @@ func (j *job) heartbeat(beat batch.Heartbeat, failure error) batch.Heartbeat {
 		beat.Schema, beat.Relation = e.Schema, e.Relation
 	}
 	if j.state.Previous != nil && len(beat.Exclusions) == 0 {
-		beat.Bans = selection.Bans(j.state.Previous.Origin)
+		beat.ExcludedColumns = selection.ExcludedColumns(j.state.Previous.Origin)
 	}
 	if beat.Since.IsZero() {
 		beat.Since = j.started
 	}
 	if beat.Batch != j.state.Last {
-		beat.Batch, beat.Checked, beat.Through, beat.Position = j.state.Last, nil, time.Time{}, nil
+		beat.Batch, beat.Checked, beat.Through, beat.Offset = j.state.Last, nil, time.Time{}, nil
 	}
 	// The promise allows for a run every 15 minutes and a recheck every hour.
 	slack := max(0, e.Every-15*time.Minute) + e.MergeEvery

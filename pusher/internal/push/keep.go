@@ -16,9 +16,9 @@ import (
 // before, in whose heartbeats it records a source that it cannot reach.
 type NextEntries func(ctx context.Context, targets []string) ([]selection.Entry, error)
 
-// Keep pushes until ctx ends: the `cdc` tables every few seconds, and the others as often as the timer would.
+// KeepPushing pushes until ctx ends: the `cdc` tables every few seconds, and the others as often as the timer would.
 // A failure is logged and recorded as in any run, and tried again in the next round.
-func (p Pusher) Keep(ctx context.Context, first []selection.Entry, next NextEntries) {
+func (p Pusher) KeepPushing(ctx context.Context, first []selection.Entry, next NextEntries) {
 	captured := p
 	captured.Follow = true
 	var both sync.WaitGroup

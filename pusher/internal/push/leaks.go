@@ -59,7 +59,7 @@ func (j *job) guardExclusions(ctx context.Context, table *scan.Table, m *batch.M
 		return nil, err
 	}
 	j.state.Heartbeat.Exclusions = exclusions
-	j.state.Heartbeat.Bans = nil
+	j.state.Heartbeat.ExcludedColumns = nil
 
 	leaks, err := j.findLeaks(ctx, table, tracer)
 	if err != nil || !j.asked.Confirm || !j.asked.Named {

@@ -16,14 +16,14 @@ import (
 )
 
 // position returns how far a table has followed the slot, or nil.
-func position(s state.State) *batch.Position {
+func position(s state.State) *batch.Offset {
 	switch {
-	case s.Previous == nil || s.Damaged || s.Previous.Origin.Position == nil:
+	case s.Previous == nil || s.Damaged || s.Previous.Origin.Offset == nil:
 		return nil
-	case s.Heartbeat.Batch == s.Last && s.Heartbeat.Position != nil:
-		return s.Heartbeat.Position
+	case s.Heartbeat.Batch == s.Last && s.Heartbeat.Offset != nil:
+		return s.Heartbeat.Offset
 	default:
-		return s.Previous.Origin.Position
+		return s.Previous.Origin.Offset
 	}
 }
 
@@ -35,18 +35,18 @@ func (j *job) forked(now source.Moment) bool {
 	was := j.state.Previous.Origin
 	if p := position(j.state); p != nil {
 		// An idle run moves a captured table's position too.
-		was.LSN, was.Next, was.Started = p.LSN, p.Next, p.Started
+		was.LSN, was.Xmax, was.Started = p.LSN, p.Xmax, p.Started
 	}
 	return was.System != now.System || was.Database != now.Database || was.Timeline != now.Timeline || now.Rewound(was)
 }
 
 // resumable returns a table's position if the slot still holds every change after it.
-func (c *capture) resumable(f *follower) *batch.Position {
+func (c *capture) resumable(f *follower) *batch.Offset {
 	p := position(f.state)
 	if p == nil || p.LSN < c.slot.Confirmed || p.Publication != f.publication {
 		return nil
 	}
-	if slices.ContainsFunc(c.diverged, func(gone batch.Position) bool { return gone.LSN == p.LSN && gone.Committed == p.Committed }) {
+	if slices.ContainsFunc(c.diverged, func(gone batch.Offset) bool { return gone.LSN == p.LSN && gone.Committed == p.Committed }) {
 		return nil
 	}
 	return p

@@ -30,16 +30,16 @@ func TestTargetsOf(t *testing.T) {
 }
 
 func TestOweRepairCountsOnlyWhatItAdds(t *testing.T) {
-	window := func(from, rows int64, owed batch.Owed) batch.Window {
-		return batch.Window{Span: batch.Span{From: from, To: from + 10}, Stamp: batch.Stamp{Rows: rows}, Owed: owed}
+	window := func(from, rows int64, owed batch.Pending) batch.Window {
+		return batch.Window{Span: batch.Span{From: from, To: from + 10}, Stamp: batch.Stamp{Rows: rows}, Pending: owed}
 	}
-	windows := batch.Windows{window(0, 1, ""), window(10, 2, ""), window(20, 4, batch.OwedFirst)}
+	windows := batch.Windows{window(0, 1, ""), window(10, 2, ""), window(20, 4, batch.PendingFirstLoad)}
 	if rows := oweRepair(windows, []batch.Span{{From: 19, To: 21}}); rows != 2 {
 		t.Errorf("%d rows, want 2", rows)
 	}
-	for i, want := range []batch.Owed{"", batch.OwedRepair, batch.OwedRepair} {
-		if windows[i].Owed != want {
-			t.Errorf("window %d owes %q, want %q", i, windows[i].Owed, want)
+	for i, want := range []batch.Pending{"", batch.PendingRepair, batch.PendingRepair} {
+		if windows[i].Pending != want {
+			t.Errorf("window %d owes %q, want %q", i, windows[i].Pending, want)
 		}
 	}
 }

@@ -21,13 +21,13 @@ var ErrUsage = errors.New("cannot do as asked")
 func (j *job) replace(m *batch.Manifest) bool {
 	s, b := j.state, j.backlog
 	full := j.asked.Full && j.first
-	m.Rebase = full || (s.Damaged && s.Last <= s.Progress.Applied) || (j.entry.Mode == config.Snapshot && len(j.repairs()) > 0)
+	m.AcceptTable = full || (s.Damaged && s.Last <= s.Progress.Applied) || (j.entry.Mode == config.Snapshot && len(j.repairs()) > 0)
 	helps := b.Failure != nil && (full || b.Failure.Remedy == batch.Replace || b.Failure.Remedy == batch.Reload)
 	if !helps && !b.Unreadable {
 		return false
 	}
-	m.Replaces, m.Forced, m.Recovered = s.Progress.Applied+1, full, !b.LostBetween && !b.Unreadable
-	m.Rebase = m.Rebase || b.Rebase || (helps && b.Failure.Remedy == batch.Reload)
+	m.Replaces, m.ByOperator, m.NoRowsLost = s.Progress.Applied+1, full, !b.DeletesBetween && !b.Unreadable
+	m.AcceptTable = m.AcceptTable || b.AcceptTable || (helps && b.Failure.Remedy == batch.Reload)
 	m.DropMarked = m.DropMarked || b.DropMarked
 	return true
 }
@@ -44,7 +44,7 @@ func (j *job) repairs() []batch.Span {
 func (j *job) request(table *scan.Table, m *batch.Manifest) (plan.Request, error) {
 	s, everything := j.state, batch.Everything(m.Table)
 	r := plan.Request{
-		Windows: s.Windows(), Owe: batch.OwedFirst, Held: j.held,
+		Windows: s.Windows(), Owe: batch.PendingFirstLoad, Held: j.held,
 		RunStart: j.started, LastRun: j.lastRun, First: j.first,
 		Policy: plan.Policy{
 			BatchRows: j.Config.BatchRows, RecheckAllBelow: j.Config.RecheckAllBelow, RecheckEvery: j.entry.RecheckEvery, DryRun: j.DryRun,
@@ -59,43 +59,43 @@ func (j *job) request(table *scan.Table, m *batch.Manifest) (plan.Request, error
 		return r, err
 	}
 	replacing := j.replace(m)
-	reload := m.Rebase
+	reload := m.AcceptTable
 	repairs := j.repairs()
-	m.Rebase = reload || len(repairs) > 0
-	if s.Last == 0 && !m.Rebase {
+	m.AcceptTable = reload || len(repairs) > 0
+	if s.Last == 0 && !m.AcceptTable {
 		return r, nil
 	}
 	// Stored rows may lie anywhere on a new axis, so they can be told gone only by one batch that holds everything.
-	if s.Previous == nil || s.Previous.Origin.Layout != m.Origin.Layout || (replacing && j.backlog.Relaid) {
+	if s.Previous == nil || s.Previous.Origin.Layout != m.Origin.Layout || (replacing && j.backlog.LayoutChanged) {
 		if s.Last == 0 && !table.Movable() {
-			r.Owe = batch.OwedRepair
+			r.Owe = batch.PendingRepair
 			return r, nil
 		}
-		r.Windows, r.Owe, r.Forced, m.Relaid, m.Recovered = nil, batch.OwedRepair, everything, true, false
+		r.Windows, r.Owe, r.Forced, m.LayoutChanged, m.NoRowsLost = nil, batch.PendingRepair, everything, true, false
 		return r, nil
 	}
 	if j.forked(table.Snapshot.Moment) || table.ReadsDifferently(*s.Previous) {
 		oweValues(&r, m)
 	}
 	if replacing {
-		owe(r.Windows, j.backlog.Shipped, batch.OwedRepair)
+		owe(r.Windows, j.backlog.Shipped, batch.PendingRepair)
 		r.Forced = slices.Concat(r.Forced, j.backlog.Shipped)
 		for i, w := range r.Windows {
-			r.Windows[i].Lost = w.Lost || w.OverlapsAny(j.backlog.Lost)
+			r.Windows[i].MayHaveDeletes = w.MayHaveDeletes || w.OverlapsAny(j.backlog.MayHaveDeletes)
 		}
 	}
-	owe(r.Windows, repairs, batch.OwedRepair)
+	owe(r.Windows, repairs, batch.PendingRepair)
 	if reload || s.Damaged || j.backlog.Unreadable {
-		owe(r.Windows, everything, batch.OwedRepair)
+		owe(r.Windows, everything, batch.PendingRepair)
 	}
 	return r, nil
 }
 
 // owe marks the windows that overlap spans.
-func owe(windows batch.Windows, spans []batch.Span, owed batch.Owed) {
+func owe(windows batch.Windows, spans []batch.Span, owed batch.Pending) {
 	for i, w := range windows {
-		if w.OverlapsAny(spans) && (w.Owed == "" || owed == batch.OwedRepair) {
-			windows[i].Owed = owed
+		if w.OverlapsAny(spans) && (w.Pending == "" || owed == batch.PendingRepair) {
+			windows[i].Pending = owed
 		}
 	}
 }
@@ -103,7 +103,7 @@ func owe(windows batch.Windows, spans []batch.Span, owed batch.Owed) {
 // oweValues has every row shipped again, whatever its version.
 func oweValues(r *plan.Request, m *batch.Manifest) {
 	everything := batch.Everything(m.Table)
-	owe(r.Windows, everything, batch.OwedValues)
+	owe(r.Windows, everything, batch.PendingValues)
 	if len(m.Table.Key) == 0 {
 		// Rows without a key are matched by their values, so all must change columns together.
 		r.Forced = everything

@@ -30,7 +30,7 @@ func (j *job) restored(ctx context.Context, table *scan.Table) (bool, error) {
 		if contradicted {
 			j.Log.WarnContext(ctx, "the server was restored to an earlier time: shipping the table again", "table", j.entry.Name)
 		}
-		if contradicted || err != nil || m.Witness.Anew {
+		if contradicted || err != nil || m.Witness.AfterRestore {
 			return contradicted, err
 		}
 		rows += witness.Rows(*m.Witness)

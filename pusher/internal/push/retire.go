@@ -20,8 +20,8 @@ func (j *job) retire() (taken, error) {
 	}
 	t := j.draft(time.Now().UTC())
 	m := t.manifest
-	m.Table, m.Deletes, m.History, m.Origin, m.Mend = previous.Table, previous.Deletes, previous.History, previous.Origin, true
-	m.Origin.Definition, m.Origin.Content = "", 0
+	m.Table, m.Deletes, m.History, m.Origin, m.Repair = previous.Table, previous.Deletes, previous.History, previous.Origin, true
+	m.Origin.Definition, m.Origin.Checksum = "", 0
 	if !j.ownsTarget() {
 		// The batch takes the target over, and the other database's history means nothing in this one.
 		m.Origin = batch.Origin{
@@ -30,9 +30,9 @@ func (j *job) retire() (taken, error) {
 		}
 	}
 	j.replace(m)
-	m.Recovered = false
+	m.NoRowsLost = false
 	for _, span := range batch.Everything(m.Table) {
-		m.Windows = append(m.Windows, batch.Window{Span: span, Sent: batch.SentWhole, Lost: true, Checked: t.at.UnixMicro()})
+		m.Windows = append(m.Windows, batch.Window{Span: span, Content: batch.AllRows, MayHaveDeletes: true, Checked: t.at.UnixMicro()})
 	}
 	t.windows, t.retired = m.Windows, true
 	if j.DryRun {

@@ -12,7 +12,7 @@ import (
 )
 
 // shipChanges commits what the feed has written, with a count of the table if one is due.
-func (f *follower) shipChanges(ctx context.Context, reached batch.Position) error {
+func (f *follower) shipChanges(ctx context.Context, reached batch.Offset) error {
 	m := f.next.manifest
 	f.reach(reached)
 	if f.passedOver != nil {
@@ -37,13 +37,13 @@ func (f *follower) shipChanges(ctx context.Context, reached batch.Position) erro
 	windows := slices.Clone(f.request.Windows)
 	for i := range windows {
 		w := &windows[i]
-		w.Sent, w.Checked, w.Exposed = "", f.next.at.UnixMicro(), w.Exposed || m.Changes != nil
-		if w.Owed == batch.OwedRepair && m.Changes != nil && len(m.Table.Key) > 0 {
+		w.Content, w.Checked, w.CountStale = "", f.next.at.UnixMicro(), w.CountStale || m.Changes != nil
+		if w.Pending == batch.PendingRepair && m.Changes != nil && len(m.Table.Key) > 0 {
 			// BigQuery may hold stale rows, with any key, anywhere.
-			m.Changes.OnlyAdds, m.Reach = false, batch.Everything(m.Table)
+			m.Changes.OnlyAdds, m.ExtraScanSpans = false, batch.Everything(m.Table)
 		}
 	}
-	owes := len(windows.Owed()) > 0
+	owes := len(windows.Pending()) > 0
 	if m.Changes == nil && owes {
 		return nil
 	}
@@ -51,7 +51,7 @@ func (f *follower) shipChanges(ctx context.Context, reached batch.Position) erro
 		return err
 	}
 	f.next.windows, f.next.more, f.next.position = windows, owes, &f.reached
-	m.Windows, m.SourceRows, m.Unfit, m.Origin.Position = windows, windows.Shipped().Rows(), f.writer.Unfit(), &f.reached
+	m.Windows, m.SourceRows, m.Unfit, m.Origin.Offset = windows, windows.Shipped().Rows(), f.writer.Unfit(), &f.reached
 	if m.Changes == nil && len(windows.Shipped()) == 0 && !f.newsIn(*m) && f.since != nil {
 		f.next.manifest = nil
 	} else if m.Changes == nil {
@@ -70,7 +70,7 @@ func (f *follower) shipChanges(ctx context.Context, reached batch.Position) erro
 }
 
 // reach sets the position that the table has once this snapshot's batch is committed.
-func (f *follower) reach(reached batch.Position) {
+func (f *follower) reach(reached batch.Offset) {
 	reached.Publication = f.facts.Publication
 	reached.Heaps = f.facts.Heaps
 	reached.Attributes = f.facts.Attributes
@@ -100,10 +100,10 @@ func (f *follower) finishChangelog(ctx context.Context) error {
 func (f *follower) finishRows(ctx context.Context) error {
 	m := f.next.manifest
 	m.Gap = f.feed.Lossy
-	m.Changes, m.Reach = f.rows.Result()
+	m.Changes, m.ExtraScanSpans = f.rows.Result()
 	stale := f.rows.Stale()
 	rowsLeft := f.rows.Unnamed || len(stale) > 0 || f.entry.InsertsOnly || (m.Changes != nil && m.Changes.Deletes)
-	m.Recovered = m.Recovered && !rowsLeft
+	m.NoRowsLost = m.NoRowsLost && !rowsLeft
 	if f.feed.Doubtful || f.rows.Unnamed {
 		f.oweEverything()
 	}
@@ -125,10 +125,10 @@ func oweRepair(windows batch.Windows, spans []batch.Span) int64 {
 		if !w.OverlapsAny(spans) {
 			continue
 		}
-		if w.Owed == "" {
+		if w.Pending == "" {
 			rows += w.Rows
 		}
-		windows[i].Owed = batch.OwedRepair
+		windows[i].Pending = batch.PendingRepair
 	}
 	return rows
 }
@@ -158,7 +158,7 @@ func (f *follower) count(ctx context.Context, windows batch.Windows) error {
 	// A key that no index proves may have been on two rows, of which BigQuery must be left with the right number.
 	unproven := len(f.table.Shape.Key) > 0 && !f.table.KeyProven && f.next.manifest.Changes != nil
 	overdue := grown || unproven || taken.Sub(time.UnixMicro(f.reached.Counted)) >= f.entry.RecheckEvery
-	if f.log != nil || f.entry.InsertsOnly || len(windows.Owed()) > 0 || (!routine && !overdue) {
+	if f.log != nil || f.entry.InsertsOnly || len(windows.Pending()) > 0 || (!routine && !overdue) {
 		return nil
 	}
 	counts, err := f.table.CountRows(ctx, windows)
@@ -167,10 +167,10 @@ func (f *follower) count(ctx context.Context, windows batch.Windows) error {
 	}
 	for i := range windows {
 		w := &windows[i]
-		if w.Exposed || counts[w.Span] != w.Rows {
+		if w.CountStale || counts[w.Span] != w.Rows {
 			w.Stamp = batch.Stamp{Rows: counts[w.Span]}
-			w.Sent = batch.SentChanged
-			w.Exposed = false
+			w.Content = batch.ChangedRows
+			w.CountStale = false
 		}
 	}
 	f.reached.Counted = taken.UnixMicro()
@@ -180,9 +180,9 @@ func (f *follower) count(ctx context.Context, windows batch.Windows) error {
 // shipWindows copies the next of the windows that are owed.
 func (f *follower) shipWindows(ctx context.Context) error {
 	r, m := f.request, f.next.manifest
-	if r.Windows != nil && len(r.Windows.Owed()) == len(r.Windows) {
+	if r.Windows != nil && len(r.Windows.Pending()) == len(r.Windows) {
 		// The stream has outgrown the old windows, so the table is cut again.
-		r.Windows, r.Owe, r.Forced = nil, batch.OwedRepair, nil
+		r.Windows, r.Owe, r.Forced = nil, batch.PendingRepair, nil
 		if f.table.Movable() || len(m.Table.Key) == 0 {
 			r.Forced = batch.Everything(m.Table)
 		}
@@ -191,17 +191,17 @@ func (f *follower) shipWindows(ctx context.Context) error {
 		// No stream tells of a row that an update moves from a pending window to a shipped one.
 		r.Forced = batch.Everything(m.Table)
 	}
-	recovered := m.Recovered
+	recovered := m.NoRowsLost
 	if err := f.takeWindows(ctx, f.table, &f.next, r); err != nil {
 		return err
 	}
-	if len(f.next.windows.Owed()) == 0 && r.Windows == nil {
+	if len(f.next.windows.Pending()) == 0 && r.Windows == nil {
 		f.reached.Counted = f.next.at.UnixMicro()
 	}
-	m.Recovered, m.Origin.Position, f.next.position = recovered && f.since != nil, &f.reached, &f.reached
-	if !m.Mend {
+	m.NoRowsLost, m.Origin.Offset, f.next.position = recovered && f.since != nil, &f.reached, &f.reached
+	if !m.Repair {
 		// The stream has already moved every row to its window.
-		m.Reach = nil
+		m.ExtraScanSpans = nil
 	}
 	for i := range f.next.windows {
 		w := &f.next.windows[i]
@@ -212,7 +212,7 @@ func (f *follower) shipWindows(ctx context.Context) error {
 		// BigQuery keeps what the source has since deleted, so the copy neither lists nor counts.
 		m.Changes, m.SourceRows = &batch.Changes{Spans: m.Written()}, 0
 		for i := range m.Windows {
-			m.Windows[i].Sent, m.Windows[i].Exposed = "", true
+			m.Windows[i].Content, m.Windows[i].CountStale = "", true
 		}
 	}
 	err := f.sealAndSettle(ctx)

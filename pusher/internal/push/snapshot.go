@@ -16,8 +16,8 @@ func (j *job) takeSnapshot(ctx context.Context, table *scan.Table, t *taken) err
 	if j.asked.From != "" || j.asked.To != "" {
 		return fmt.Errorf("%w: a snapshot has no cursor for --from and --to", ErrUsage)
 	}
-	m.Mend = j.replace(m) || m.Rebase
-	m.Relaid = previous != nil && previous.Origin.Layout != m.Origin.Layout
+	m.Repair = j.replace(m) || m.AcceptTable
+	m.LayoutChanged = previous != nil && previous.Origin.Layout != m.Origin.Layout
 	window := batch.Window{Span: batch.Everything(m.Table)[0], Checked: t.at.UnixMicro()}
 
 	if !j.newsIn(*m) || j.DryRun {
@@ -25,12 +25,12 @@ func (j *job) takeSnapshot(ctx context.Context, table *scan.Table, t *taken) err
 		if err != nil {
 			return err
 		}
-		if !j.newsIn(*m) && totals.Checksum == previous.Origin.Content && totals.Rows == previous.SourceRows {
+		if !j.newsIn(*m) && totals.Checksum == previous.Origin.Checksum && totals.Rows == previous.SourceRows {
 			t.manifest, t.windows = nil, batch.Windows{window}
 			return nil
 		}
 		if j.DryRun {
-			window.Rows, window.Sent = totals.Rows, batch.SentWhole
+			window.Rows, window.Content = totals.Rows, batch.AllRows
 			m.Windows = batch.Windows{window}
 			return j.estimate(ctx, table, *m, totals.Rows)
 		}
@@ -43,8 +43,8 @@ func (j *job) takeSnapshot(ctx context.Context, table *scan.Table, t *taken) err
 	if err != nil {
 		return err
 	}
-	window.Rows, window.Sent = totals.Rows, batch.SentWhole
+	window.Rows, window.Content = totals.Rows, batch.AllRows
 	t.windows = batch.Windows{window}
-	m.Windows, m.SourceRows, m.Unfit, m.Origin.Content = t.windows, totals.Rows, totals.Unfit, totals.Checksum
+	m.Windows, m.SourceRows, m.Unfit, m.Origin.Checksum = t.windows, totals.Rows, totals.Unfit, totals.Checksum
 	return nil
 }

@@ -28,14 +28,14 @@ type taken struct {
 	more     bool
 	held     []batch.Span
 	retired  bool
-	position *batch.Position
+	position *batch.Offset
 	// booted is set once the witnesses have been tested on this run of the server.
 	booted int64
 }
 
 func (t taken) noteIn(beat batch.Heartbeat) batch.Heartbeat {
-	beat.StampedAt, beat.Through, beat.Owed, beat.Retired, beat.Checked = t.at, t.windows.Through(), len(t.windows.Owed()), t.retired, nil
-	beat.Position = t.position
+	beat.StampedAt, beat.Through, beat.PendingWindows, beat.Retired, beat.Checked = t.at, t.windows.Through(), len(t.windows.Pending()), t.retired, nil
+	beat.Offset = t.position
 	beat.Booted = t.booted
 	for _, w := range t.windows {
 		beat.Checked = append(beat.Checked, w.Checked)
@@ -150,7 +150,7 @@ func (j *job) takeIncremental(ctx context.Context, table *scan.Table, t *taken) 
 	}
 	if collector := t.parts.Witness; collector != nil {
 		m.Witness = new(collector.Witness())
-		m.Witness.Anew = restored
+		m.Witness.AfterRestore = restored
 	}
 	return nil
 }
@@ -173,8 +173,8 @@ func (j *job) takeWindows(ctx context.Context, table *scan.Table, t *taken, requ
 		t.manifest = nil
 		return nil
 	}
-	m.Windows, m.Reach, m.Mend, m.SourceRows = outcome.Windows, outcome.Reach, outcome.Mend, outcome.Windows.Shipped().Rows()
-	m.Recovered, m.Sketch, m.Unfit = m.Recovered && outcome.ForcedIntact, p.Sketch, totals.Unfit
+	m.Windows, m.ExtraScanSpans, m.Repair, m.SourceRows = outcome.Windows, outcome.Reach, outcome.Mend, outcome.Windows.Shipped().Rows()
+	m.NoRowsLost, m.Sketch, m.Unfit = m.NoRowsLost && outcome.ForcedIntact, p.Sketch, totals.Unfit
 	m.Refills = slices.ContainsFunc(p.Shipments, func(s scan.Shipment) bool { return s.Refilled && s.Rows > 0 })
 	if j.DryRun {
 		rows, _ := scan.Count(p.Shipments, nil)
@@ -205,11 +205,11 @@ func (j *job) export(ctx context.Context, table *scan.Table, parts *export.Parts
 // newsIn reports whether a manifest has something to say even without rows.
 func (j *job) newsIn(m batch.Manifest) bool {
 	previous := j.state.Previous
-	if previous == nil || m.Replaces > 0 || m.Rebase || m.DropMarked || m.Gap || j.hastens() || !j.ownsTarget() {
+	if previous == nil || m.Replaces > 0 || m.AcceptTable || m.DropMarked || m.Gap || j.hastens() || !j.ownsTarget() {
 		return true
 	}
-	m.Table.Partition, m.Origin.Position, m.Origin.Started = previous.Table.Partition, previous.Origin.Position, previous.Origin.Started
-	m.Origin.LSN, m.Origin.Next, m.Origin.Content = previous.Origin.LSN, previous.Origin.Next, previous.Origin.Content
+	m.Table.Partition, m.Origin.Offset, m.Origin.Started = previous.Table.Partition, previous.Origin.Offset, previous.Origin.Started
+	m.Origin.LSN, m.Origin.Xmax, m.Origin.Checksum = previous.Origin.LSN, previous.Origin.Xmax, previous.Origin.Checksum
 	m.Origin.Truncated = previous.Origin.Truncated
 	if previous.Origin.Files == "" {
 		m.Origin.Files = ""
@@ -231,12 +231,12 @@ func (j *job) seal(ctx context.Context, table *scan.Table, t taken) error {
 	m.Parts = t.parts.Stored()
 	m.ShippedRows = m.Records()
 	m.Origin.HasUnfit = m.Origin.HasUnfit || m.Unfit > 0
-	if !t.more && m.Replaces == 0 && !m.Rebase && !m.Gap && m.Batch > 1 {
+	if !t.more && m.Replaces == 0 && !m.AcceptTable && !m.Gap && m.Batch > 1 {
 		m.MergeEvery = j.deferral()
 	}
 	// Partitioning matters only to the batch that creates the final table.
 	column := table.PartitionColumn()
-	if previous := j.state.Previous; previous != nil && !m.Rebase && previous.Table.Partition != nil &&
+	if previous := j.state.Previous; previous != nil && !m.AcceptTable && previous.Table.Partition != nil &&
 		previous.Table.Partition.Column == column && previous.Table.TypeOf(column) == m.Table.TypeOf(column) {
 		m.Table.Partition = previous.Table.Partition
 	} else if column != "" && m.Table.Partition == nil {

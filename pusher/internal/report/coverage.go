@@ -67,7 +67,7 @@ func (t Table) standings() []standing {
 	standings := make([]standing, len(t.Newest.Windows))
 	for i, w := range t.Newest.Windows {
 		switch {
-		case w.Owed != "":
+		case w.Pending != "":
 			standings[i] = toShip
 		case w.OverlapsAny(refused):
 			standings[i] = failed

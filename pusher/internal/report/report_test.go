@@ -57,7 +57,7 @@ func TestNoWindowIsVerifiedOnTrust(t *testing.T) {
 		"a backlog past history": {func(t *Table) { t.Progress.Applied = t.Last - 10 }, "0 busy"},
 		"a failed batch":         {func(t *Table) { t.Progress.Failure = &batch.Failure{Batch: t.Last, Final: true} }, "45 good bad"},
 		"a dropped table":        {func(t *Table) { t.Progress.Failure = &batch.Failure{Final: true, Remedy: batch.Reload} }, "0 bad"},
-		"a pending window":       {func(t *Table) { t.Newest.Windows[3].Owed = batch.OwedFirst }, "44 good quiet good busy"},
+		"a pending window":       {func(t *Table) { t.Newest.Windows[3].Pending = batch.PendingFirstLoad }, "44 good quiet good busy"},
 	} {
 		table := madeUp("t", 4700, 10, 3).waitingFor(batch.InProgress, 3)
 		c.change(&table)

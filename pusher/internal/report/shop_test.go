@@ -73,9 +73,9 @@ func shop() Report {
 	const depth = 112
 	events := madeUp("page_views", 212_480_117, 30_000, depth)
 	for i := 1; i < 19; i++ {
-		events.Newest.Windows[i].Owed = batch.OwedFirst
+		events.Newest.Windows[i].Pending = batch.PendingFirstLoad
 	}
-	events.Heartbeat.Owed, events.Heartbeat.Through, events.Progress.Through = 18, time.Time{}, reportTime.Add(-38*time.Minute)
+	events.Heartbeat.PendingWindows, events.Heartbeat.Through, events.Progress.Through = 18, time.Time{}, reportTime.Add(-38*time.Minute)
 	events.Progress.AppliedAt = reportTime.Add(-7 * time.Minute)
 	legacy := madeUp("coupons", 18_204, 3, depth)
 	legacy.Heartbeat.Paused = true

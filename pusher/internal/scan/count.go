@@ -8,15 +8,15 @@ import (
 	"waybill.invalid/shared/batch"
 )
 
-type slotCount struct {
-	Slot int
+type binCount struct {
+	Bin  int
 	Rows int64
 }
 
 // CountRows counts the rows of each window. Unlike a stamp, that hashes and gathers nothing.
 func (t *Table) CountRows(ctx context.Context, windows batch.Windows) (map[batch.Span]int64, error) {
 	passes := t.passes(windows)
-	found, err := collect[slotCount](ctx, t, passes, t.countSQL)
+	found, err := collect[binCount](ctx, t, passes, t.countSQL)
 	if err != nil {
 		return nil, fmt.Errorf("count: %w", err)
 	}
@@ -24,9 +24,9 @@ func (t *Table) CountRows(ctx context.Context, windows batch.Windows) (map[batch
 	for i, p := range passes {
 		bySlot := map[int]int64{}
 		for _, count := range found[i] {
-			bySlot[count.Slot] = count.Rows
+			bySlot[count.Bin] = count.Rows
 		}
-		slots := slotsOf(p.windows)
+		slots := binsOf(p.windows)
 		for _, w := range p.windows {
 			counts[w.Span] += bySlot[slots.of(w)]
 		}
@@ -35,7 +35,7 @@ func (t *Table) CountRows(ctx context.Context, windows batch.Windows) (map[batch
 }
 
 func (t *Table) countSQL(_ *source.Reader, p pass) string {
-	sql := "SELECT " + t.slot(slotsOf(p.windows)) + ", count(*) " + t.from(p)
+	sql := "SELECT " + t.bin(binsOf(p.windows)) + ", count(*) " + t.from(p)
 	if len(p.windows) > 1 {
 		sql += " GROUP BY 1"
 	}

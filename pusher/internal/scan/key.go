@@ -54,7 +54,7 @@ func (t *Table) CheckShippedKeys(ctx context.Context, shipments []Shipment, last
 	if err := t.CheckKey(ctx); err != nil {
 		return last, err
 	}
-	return t.keyCheck(t.Snapshot.Horizon), nil
+	return t.keyCheck(t.Snapshot.Xmin), nil
 }
 
 func (t *Table) checkKeyIn(ctx context.Context, windows batch.Windows) error {

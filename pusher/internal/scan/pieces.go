@@ -14,7 +14,7 @@ import (
 // Shipment is what to export of one window.
 type Shipment struct {
 	batch.Span
-	Sent batch.Sent
+	Sent batch.Content
 	// Since is the oldest transaction whose rows are wanted. Zero wants all.
 	Since uint64
 	// Rows is how many rows that is, and Keys how many keys are listed or sketched beside them.
@@ -67,7 +67,7 @@ func (t *Table) Pieces(shipments []Shipment) []Piece {
 	for _, s := range shipments {
 		switch {
 		case s.Keys == 0:
-		case s.Sent == batch.SentSketched:
+		case s.Sent == batch.SketchedKeys:
 			sketched = append(sketched, s.window())
 		default:
 			listed = append(listed, s.window())
@@ -86,10 +86,10 @@ func whereShipments(shipments []Shipment, match func(Shipment) bool) []Shipment 
 	return slices.DeleteFunc(slices.Clone(shipments), func(s Shipment) bool { return !match(s) })
 }
 
-func (s Shipment) window() batch.Window { return batch.Window{Span: s.Span, Horizon: s.Since} }
+func (s Shipment) window() batch.Window { return batch.Window{Span: s.Span, Xmin: s.Since} }
 
 func (s Shipment) op() record.Op {
-	if s.Sent == batch.SentAdded {
+	if s.Sent == batch.AddedRows {
 		return record.Add
 	}
 	return record.Put
@@ -133,7 +133,7 @@ const unknown = math.MaxInt64
 
 // Whole returns the queries that export a snapshot. A view or a query has no pages to share out, so it is one.
 func (t *Table) Whole() []Piece {
-	return t.Pieces([]Shipment{{Span: batch.Everything(t.Shape)[0], Sent: batch.SentWhole, Rows: unknown}})
+	return t.Pieces([]Shipment{{Span: batch.Everything(t.Shape)[0], Sent: batch.AllRows, Rows: unknown}})
 }
 
 // Query returns one query for all rows, each a version and then every field.
@@ -160,12 +160,12 @@ func (t *Table) values(columns ...string) string {
 }
 
 func (t *Table) rowsSQL(r *source.Reader, p pass) string {
-	s := slotsOf(p.windows)
+	s := binsOf(p.windows)
 	sql := "SELECT " + t.fields() + " " + t.from(p)
-	if len(p.windows.Where(func(w batch.Window) bool { return w.Horizon != 0 })) == 0 {
+	if len(p.windows.Where(func(w batch.Window) bool { return w.Xmin != 0 })) == 0 {
 		return sql
 	}
-	return sql + " AND " + t.writtenSince(r, "age(xmin)", s, t.slot(s), horizonOf)
+	return sql + " AND " + t.writtenSince(r, "age(xmin)", s, t.bin(s), xminOf)
 }
 
 // keyPasses does not slice integer keys by page, which would break up their runs.
@@ -206,6 +206,6 @@ func (t *Table) CanSketch() bool {
 }
 
 func (t *Table) sketchSQL(r *source.Reader, p pass) string {
-	s := slotsOf(p.windows)
-	return t.keysFrom(p) + " AND NOT " + t.writtenSince(r, "age(xmin)", s, t.slot(s), horizonOf)
+	s := binsOf(p.windows)
+	return t.keysFrom(p) + " AND NOT " + t.writtenSince(r, "age(xmin)", s, t.bin(s), xminOf)
 }

@@ -104,21 +104,21 @@ func (t *Table) Within(spans []batch.Span) string {
 	return "(" + strings.Join(conditions, " OR ") + ")"
 }
 
-// slots tells apart the rows of several windows. See batch.Span.Slots.
-type slots struct {
+// bins tells apart the rows of several windows. See batch.Span.Slots.
+type bins struct {
 	windows batch.Windows
 	bounds  []int64
 }
 
-func slotsOf(windows batch.Windows) slots { return slots{windows, batch.Bounds(windows.Spans())} }
+func binsOf(windows batch.Windows) bins { return bins{windows, batch.Bounds(windows.Spans())} }
 
-func (s slots) of(w batch.Window) int {
-	first, _ := w.Slots(s.bounds)
+func (s bins) of(w batch.Window) int {
+	first, _ := w.Bins(s.bounds)
 	return first
 }
 
-// slot spells a row's slot.
-func (t *Table) slot(s slots) string {
+// bin spells a row's slot.
+func (t *Table) bin(s bins) string {
 	if len(s.windows) == 1 {
 		return strconv.Itoa(s.of(s.windows[0]))
 	}
@@ -128,24 +128,24 @@ func (t *Table) slot(s slots) string {
 		texts[i] = `"` + axis.Text(position) + `"`
 	}
 	return fmt.Sprintf("coalesce(width_bucket(%s::%s, '{%s}'::%[2]s[]), %[4]d)",
-		t.axisValue(t.Shape.Cursor), sqlTypes[axis.Type], strings.Join(texts, ","), batch.NullSlot)
+		t.axisValue(t.Shape.Cursor), sqlTypes[axis.Type], strings.Join(texts, ","), batch.NullBin)
 }
 
 // each spells a number that depends on the window of the row in the given slot.
-func (s slots) each(slot string, value func(batch.Window) int32) string {
+func (s bins) each(slot string, value func(batch.Window) int32) string {
 	values := make([]string, len(s.bounds)+2)
 	for i := range values {
 		values[i] = "0"
 	}
 	first, uniform := value(s.windows[0]), true
 	for _, w := range s.windows {
-		values[s.of(w)-batch.NullSlot] = strconv.Itoa(int(value(w)))
+		values[s.of(w)-batch.NullBin] = strconv.Itoa(int(value(w)))
 		uniform = uniform && value(w) == first
 	}
 	if uniform {
 		return fmt.Sprintf("(%d)", first)
 	}
-	return fmt.Sprintf("('{%s}'::int4[])[%s + %d]", strings.Join(values, ","), slot, 1-batch.NullSlot)
+	return fmt.Sprintf("('{%s}'::int4[])[%s + %d]", strings.Join(values, ","), slot, 1-batch.NullBin)
 }
 
 // position spells the position of a value that is not NULL, held to the axis's range.

@@ -62,9 +62,9 @@ func (t *Table) Stamp(ctx context.Context, windows batch.Windows) (Stamps, error
 	}
 	stamps := make(Stamps, len(windows))
 	for i, p := range passes {
-		bySlot, s := map[int]stampRow{}, slotsOf(p.windows)
+		bySlot, s := map[int]stampRow{}, binsOf(p.windows)
 		for _, row := range found[i] {
-			bySlot[row.Slot] = row
+			bySlot[row.Bin] = row
 		}
 		for _, w := range p.windows {
 			stamps.Add(Stamps{w.Span: bySlot[s.of(w)].stamped()})
@@ -74,7 +74,7 @@ func (t *Table) Stamp(ctx context.Context, windows batch.Windows) (Stamps, error
 }
 
 type stampRow struct {
-	Slot                               int
+	Bin                                int
 	Rows, Versions                     int64
 	Hash, Keys                         string
 	NewerRows                          int64
@@ -134,15 +134,15 @@ func (t *Table) identity(r *source.Reader) string {
 
 // stampSQL is the hot query of every run, so it leaves out what the pass cannot need.
 func (t *Table) stampSQL(r *source.Reader, p pass) string {
-	s := slotsOf(p.windows)
+	s := binsOf(p.windows)
 	columns := []string{"age(xmin) AS a", t.identity(r) + " AS k", version(r) + " AS v"}
 	const hash = "(k >> 32) * v"
 
-	fresh := t.writtenSince(r, "a", s, "slot", horizonOf)
+	fresh := t.writtenSince(r, "a", s, "slot", xminOf)
 	newer, places, keys, last := "count(*), concat(sum("+hash+"))", "NULL::text[]", "NULL::int8, NULL::int8, NULL::int8, NULL::int8", "NULL::int8"
 	if slices.ContainsFunc(p.windows, func(w batch.Window) bool { return w.Rows > 0 }) {
 		newer = fmt.Sprintf("count(*) FILTER (WHERE %s), concat(sum(%s) FILTER (WHERE %[1]s))",
-			t.writtenSince(r, "a", s, "slot", nextOf), hash)
+			t.writtenSince(r, "a", s, "slot", xmaxOf), hash)
 		columns = append(columns, "ctid AS p")
 		places = fmt.Sprintf("(array_agg(p) FILTER (WHERE CASE WHEN %s THEN %s END))[:%d]::text[]",
 			fresh, roomForPlace, mostPlaces/max(50, len(p.windows)))
@@ -155,7 +155,7 @@ func (t *Table) stampSQL(r *source.Reader, p pass) string {
 		columns = append(columns, t.axisValue(t.Shape.Cursor)+" AS c")
 		last = "CASE WHEN max(c) IS NOT NULL THEN " + position(t.Shape.Axis(), "max(c)") + " END"
 	}
-	slot, grouping := t.slot(s), ""
+	slot, grouping := t.bin(s), ""
 	if len(p.windows) > 1 {
 		columns, slot, grouping = append(columns, slot+" AS slot"), "slot", " GROUP BY slot"
 	}
@@ -166,10 +166,10 @@ FROM (SELECT %s %s OFFSET 0) AS stamped WHERE %s%s`,
 
 // Holding returns the windows that have a key within a range.
 func (t *Table) Holding(ctx context.Context, windows batch.Windows, keys batch.KeyRange) (batch.Windows, error) {
-	s := slotsOf(windows)
+	s := binsOf(windows)
 	found, err := collectAll[struct{ Slot int }](ctx, t, pass{windows: windows}, func(_ *source.Reader, p pass) string {
 		return fmt.Sprintf("SELECT DISTINCT %s %s AND %s BETWEEN '%d'::int8 AND '%d'::int8",
-			t.slot(s), t.from(p), t.axisValue(t.Shape.Key[0]), keys.Min, keys.Max)
+			t.bin(s), t.from(p), t.axisValue(t.Shape.Key[0]), keys.Min, keys.Max)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("look for moved rows: %w", err)

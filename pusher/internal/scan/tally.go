@@ -15,7 +15,7 @@ import (
 type Tally struct {
 	table  *Table
 	reader *source.Reader
-	slots
+	bins
 	// sums are by slot, from NullSlot on.
 	sums []tallied
 	// cursor and key are places among the fields, or -1 where the stamp does not need them.
@@ -32,11 +32,11 @@ type tallied struct {
 
 // NewTally returns the tally of a piece that stamps.
 func (t *Table) NewTally(r *source.Reader, piece Piece) *Tally {
-	s := slotsOf(piece.Stamps)
-	tally := &Tally{table: t, reader: r, slots: s, sums: make([]tallied, len(s.bounds)+2), cursor: -1, key: -1}
+	s := binsOf(piece.Stamps)
+	tally := &Tally{table: t, reader: r, bins: s, sums: make([]tallied, len(s.bounds)+2), cursor: -1, key: -1}
 	for _, w := range s.windows {
-		sum := &tally.sums[s.of(w)-batch.NullSlot]
-		sum.youngest, sum.oldest = t.agesSince(r, w.Horizon)
+		sum := &tally.sums[s.of(w)-batch.NullBin]
+		sum.youngest, sum.oldest = t.agesSince(r, w.Xmin)
 	}
 	if t.Shape.Cursor != "" {
 		tally.cursor = t.Shape.Index(t.Shape.Cursor)
@@ -56,7 +56,7 @@ func (t *Tally) Add(version uint32, identity int64, fields [][]byte) {
 	switch {
 	case t.cursor < 0:
 	case fields[t.cursor] == nil:
-		slot = batch.NullSlot
+		slot = batch.NullBin
 	default:
 		position = t.position(t.cursor, fields)
 		var onBound bool
@@ -64,7 +64,7 @@ func (t *Tally) Add(version uint32, identity int64, fields [][]byte) {
 			slot++
 		}
 	}
-	sum := &t.sums[slot-batch.NullSlot]
+	sum := &t.sums[slot-batch.NullBin]
 	var key int64
 	if t.key >= 0 {
 		key = t.position(t.key, fields)
@@ -101,7 +101,7 @@ func widen(r *batch.KeyRange, value, others int64) {
 func (t *Tally) Stamps() Stamps {
 	stamps, axis := Stamps{}, t.table.Shape.Axis()
 	for _, w := range t.windows {
-		sum := t.sums[t.of(w)-batch.NullSlot]
+		sum := t.sums[t.of(w)-batch.NullBin]
 		stamped := Stamped{Stamp: sum.Stamp, Fresh: sum.fresh}
 		if t.key >= 0 && sum.Rows > 0 {
 			stamped.KeyRange = &sum.keys

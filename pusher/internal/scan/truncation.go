@@ -19,14 +19,14 @@ import (
 func (t *Table) Truncated(ctx context.Context, previous batch.Manifest, restarted bool) ([]uint32, error) {
 	var horizon uint64
 	for _, w := range previous.Windows {
-		horizon = max(horizon, w.Horizon)
+		horizon = max(horizon, w.Xmin)
 	}
 	refiled := previous.Origin.Files != t.Relation.Files
 	if horizon == 0 || (!refiled && !restarted) {
 		return nil, nil
 	}
-	horizon = max(horizon, t.Snapshot.Next-min(t.Snapshot.Next, batch.OldestHorizon))
-	next := max(horizon, previous.Origin.Next)
+	horizon = max(horizon, t.Snapshot.Xmax-min(t.Snapshot.Xmax, batch.MaxXminAge))
+	next := max(horizon, previous.Origin.Xmax)
 	heaps, err := t.Snapshot.Heaps(ctx, *t.Listed)
 	if err != nil {
 		return nil, err

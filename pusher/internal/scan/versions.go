@@ -18,7 +18,7 @@ func version(r *source.Reader) string {
 
 // writtenSince spells that a row of the given age was written from a transaction on, which depends on its window.
 // Zero stands for any row.
-func (t *Table) writtenSince(r *source.Reader, age string, s slots, slot string, since func(batch.Window) uint64) string {
+func (t *Table) writtenSince(r *source.Reader, age string, s bins, slot string, since func(batch.Window) uint64) string {
 	ages := func(w batch.Window) (youngest, oldest int32) { return t.agesSince(r, since(w)) }
 	youngest := s.each(slot, func(w batch.Window) int32 {
 		youngest, _ := ages(w)
@@ -36,7 +36,7 @@ func (t *Table) agesSince(r *source.Reader, since uint64) (youngest, oldest int3
 	if since == 0 {
 		return math.MinInt32, math.MaxInt32
 	}
-	return r.Age(t.Snapshot.Next - 1), r.Age(since)
+	return r.Age(t.Snapshot.Xmax - 1), r.Age(since)
 }
 
 func (t *Table) rowWrittenSince(r *source.Reader, since uint64) string {
@@ -44,6 +44,6 @@ func (t *Table) rowWrittenSince(r *source.Reader, since uint64) string {
 	return fmt.Sprintf("age(xmin) BETWEEN %d AND %d", youngest, oldest)
 }
 
-func horizonOf(w batch.Window) uint64 { return w.Horizon }
+func xminOf(w batch.Window) uint64 { return w.Xmin }
 
-func nextOf(w batch.Window) uint64 { return w.Next }
+func xmaxOf(w batch.Window) uint64 { return w.Xmax }

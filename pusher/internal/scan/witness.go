@@ -18,18 +18,18 @@ func (t *Table) NewWitness(shipments []Shipment) *witness.Collector {
 	if !t.KeepsVersions() {
 		return nil
 	}
-	from := t.Snapshot.Next - min(t.Snapshot.Next-firstOrdinaryID, batch.OldestHorizon)
+	from := t.Snapshot.Xmax - min(t.Snapshot.Xmax-firstOrdinaryID, batch.MaxXminAge)
 	for _, s := range shipments {
 		from = max(from, s.Since)
 	}
 	fields, reading := t.Stored()
-	return witness.New(batch.Witness{Reading: reading, From: from, To: max(from, t.Snapshot.Horizon)}, fields)
+	return witness.New(batch.Witness{ValueDigest: reading, From: from, To: max(from, t.Snapshot.Xmin)}, fields)
 }
 
 // CanTest reports whether the table reads as it did for a witness, and that one's transactions can still be told.
 func (t *Table) CanTest(w batch.Witness) bool {
 	_, reading := t.Stored()
-	return reading == w.Reading && t.Snapshot.Next-w.From < 2*batch.OldestHorizon
+	return reading == w.ValueDigest && t.Snapshot.Xmax-w.From < 2*batch.MaxXminAge
 }
 
 // Contradicts reads the rows of a batch's witness again, and reports whether any was not in the batch.

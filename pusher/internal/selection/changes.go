@@ -26,7 +26,7 @@ func (s *Selection) ReadsDifferently(previous batch.Manifest) bool {
 	}
 	for i, c := range s.Shape.Columns {
 		now, _ := columnByID(s.Origin, c.ID)
-		if was, _ := columnByID(previous.Origin, c.ID); !continues(was.Reading, now.Reading, s.Fields[i].Source.Type.Labels) {
+		if was, _ := columnByID(previous.Origin, c.ID); !continues(was.ValueDigest, now.ValueDigest, s.Fields[i].Source.Type.Labels) {
 			return true
 		}
 	}
@@ -38,7 +38,7 @@ func (s *Selection) SchemaChanges(previous batch.Origin) []string {
 	var changes []string
 	for _, c := range s.Origin.Columns {
 		switch was, known := columnByID(previous, c.ID); {
-		case c.Reading == "" || isComputed(c):
+		case c.ValueDigest == "" || isComputed(c):
 		case !known:
 			changes = append(changes, fmt.Sprintf("column %q was added", c.Name))
 		case was.Name != c.Name:
@@ -48,7 +48,7 @@ func (s *Selection) SchemaChanges(previous batch.Origin) []string {
 		}
 	}
 	for _, was := range previous.Columns {
-		if _, remains := columnByID(s.Origin, was.ID); !remains && was.Reading != "" && !isComputed(was) {
+		if _, remains := columnByID(s.Origin, was.ID); !remains && was.ValueDigest != "" && !isComputed(was) {
 			changes = append(changes, fmt.Sprintf("column %q was dropped", was.Name))
 		}
 	}
@@ -76,7 +76,7 @@ func (s *Selection) Stored() (places []int, reading string) {
 		if f.Source.Number > 0 && !f.Unsteady {
 			c, _ := columnByID(s.Origin, s.Shape.Columns[i].ID)
 			places = append(places, i)
-			parts = append(parts, c.ID, c.Type, c.Reading)
+			parts = append(parts, c.ID, c.Type, c.ValueDigest)
 		}
 	}
 	return places, digest(parts)

@@ -201,7 +201,7 @@ func (s *Selection) add(all candidates, c *candidate, override string) error {
 	if c.Codec, err = encode.For(c.Source.Type.PGType, override); err != nil {
 		return fmt.Errorf("types: column %q: %w", c.origin.Name, err)
 	}
-	c.origin.Reading = s.reading(all, c)
+	c.origin.ValueDigest = s.reading(all, c)
 	s.Fields = append(s.Fields, c.Field)
 	s.Shape.Columns = append(s.Shape.Columns, schema.Column{ID: c.origin.ID, Name: c.shipped, Type: c.Codec.Type, Description: c.Source.Comment})
 	return nil

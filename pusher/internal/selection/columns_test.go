@@ -56,7 +56,7 @@ func TestColumnsThroughAChange(t *testing.T) {
 		for _, column := range s.Shape.Columns {
 			shipped = append(shipped, column.Name)
 		}
-		_, leaks, _ := strings.Cut(strings.Join(s.Exposures(before.Origin), ""), " as ")
+		_, leaks, _ := strings.Cut(strings.Join(s.PossibleLeaks(before.Origin), ""), " as ")
 		got := [3]string{strings.Join(shipped, " "), strings.ReplaceAll(strings.Join(s.SchemaChanges(before.Origin), ", "), "column ", ""), leaks}
 		differs := s.ReadsDifferently(batch.Manifest{Origin: before.Origin})
 		if want := [3]string{c.shipped, c.changes, c.leaks}; got != want || differs != c.readsDifferently {

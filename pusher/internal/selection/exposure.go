@@ -8,12 +8,12 @@ import (
 	"waybill.invalid/shared/batch"
 )
 
-// Exposures describes each way in which a change to the source, rather than
+// PossibleLeaks describes each way in which a change to the source, rather than
 // to the config, may bring out values that the previous batch kept back.
-func (s *Selection) Exposures(previous batch.Origin) []string {
+func (s *Selection) PossibleLeaks(previous batch.Origin) []string {
 	var exposures []string
 	for _, was := range previous.Columns {
-		if was.Reading != "" {
+		if was.ValueDigest != "" {
 			continue
 		}
 		if name := s.exposedAs(previous, was); name != "" {
@@ -23,8 +23,8 @@ func (s *Selection) Exposures(previous batch.Origin) []string {
 	return exposures
 }
 
-// Bans returns, by place, every name of each column that a batch has excluded.
-func Bans(origin batch.Origin) map[string][]string {
+// ExcludedColumns returns, by place, every name of each column that a batch has excluded.
+func ExcludedColumns(origin batch.Origin) map[string][]string {
 	bans := map[string][]string{}
 	for _, c := range origin.Columns {
 		if c.Excluded && origin.Relation != 0 {
@@ -38,7 +38,7 @@ func Bans(origin batch.Origin) map[string][]string {
 func (s *Selection) exposedAs(previous batch.Origin, was batch.OriginColumn) string {
 	now, remains := columnByID(s.Origin, was.ID)
 	if remains && now.Name != was.Name {
-		if now.Reading != "" {
+		if now.ValueDigest != "" {
 			return now.Name
 		}
 		if i := slices.IndexFunc(s.Computed, func(c config.Computed) bool { return mentions(c.SQL, now.Name) }); i >= 0 {
@@ -50,7 +50,7 @@ func (s *Selection) exposedAs(previous batch.Origin, was batch.OriginColumn) str
 		// In a query or a new table, columns are known by name alone: a rename shows only as a move.
 		replaces := !remains && !known && was.Excluded
 		tradedPlaces := remains && now.Number != was.Number && c.Number == was.Number && (!known || before.Number == now.Number)
-		if c.Reading != "" && !isComputed(c) && (replaces || tradedPlaces) {
+		if c.ValueDigest != "" && !isComputed(c) && (replaces || tradedPlaces) {
 			return c.Name
 		}
 	}

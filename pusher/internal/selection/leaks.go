@@ -71,6 +71,6 @@ func (s *Selection) Confirm(leaks []Leak) {
 func (s *Selection) ShipsAnythingNew(previous batch.Origin) bool {
 	return s.Origin.Relation != previous.Relation || slices.ContainsFunc(s.Origin.Columns, func(c batch.OriginColumn) bool {
 		was, _ := columnByID(previous, c.ID)
-		return c.Reading != "" && was.Reading == ""
+		return c.ValueDigest != "" && was.ValueDigest == ""
 	})
 }

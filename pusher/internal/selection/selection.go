@@ -79,7 +79,7 @@ func Select(ctx context.Context, s *source.Snapshot, e Entry, last *batch.Manife
 		return nil, err
 	}
 	sel.Origin = batch.Origin{
-		Name: e.Name, Mode: string(e.Mode), System: s.System, Database: s.Database, Timeline: s.Timeline, LSN: s.LSN, Next: s.Next,
+		Name: e.Name, Mode: string(e.Mode), System: s.System, Database: s.Database, Timeline: s.Timeline, LSN: s.LSN, Xmax: s.Xmax,
 		Started: s.Started(), Relation: sel.Relation.OID, HasUnfit: previous.HasUnfit,
 	}
 	candidates := identify(sel.Relation, sel.Origin, previous)

@@ -55,7 +55,7 @@ func (s *Selection) Leaks(ctx context.Context, tracer *lineage.Tracer, known Exc
 	return leaks, nil
 }
 
-func shipsFromSource(c batch.OriginColumn) bool { return c.Reading != "" && !isComputed(c) }
+func shipsFromSource(c batch.OriginColumn) bool { return c.ValueDigest != "" && !isComputed(c) }
 
 // traceShipped returns where each shipped column comes from, by its index in the origin.
 func (s *Selection) traceShipped(ctx context.Context, tracer *lineage.Tracer) ([]lineage.Origins, error) {

@@ -85,7 +85,7 @@ func (s *Selection) copiedExclusions(known Exclusions) map[string][]batch.Exclus
 			continue
 		}
 		columns = append(columns, c.Name)
-		if c.Reading != "" {
+		if c.ValueDigest != "" {
 			shipped[strings.ToLower(c.Name)] = c.Name
 		}
 	}

@@ -57,7 +57,7 @@ ORDER BY c.oid`
 
 // Heaps returns those of a table.
 func (s *Snapshot) Heaps(ctx context.Context, table Listed) ([]Heap, error) {
-	heaps, err := Collect[Heap](ctx, s.Reader, heapsSQL, table.SQL(), s.Age(s.Next))
+	heaps, err := Collect[Heap](ctx, s.Reader, heapsSQL, table.SQL(), s.Age(s.Xmax))
 	if err != nil {
 		return nil, fmt.Errorf("describe the table's files: %w", err)
 	}
@@ -66,5 +66,5 @@ func (s *Snapshot) Heaps(ctx context.Context, table Listed) ([]Heap, error) {
 
 // Since reports whether a transaction is one from first on, of those that the snapshot can see.
 func (m Moment) Since(transaction uint32, first uint64) bool {
-	return transaction != 0 && uint64(transaction-uint32(first)) < m.Next-first
+	return transaction != 0 && uint64(transaction-uint32(first)) < m.Xmax-first
 }

@@ -24,8 +24,8 @@ type Moment struct {
 	Behind *time.Time
 	// LSN is at or past every commit that the snapshot sees.
 	LSN uint64
-	// Transactions below Horizon had ended; those from Next on had not.
-	Horizon, Next uint64
+	// Transactions below Xmin had ended; those from Xmax on had not.
+	Xmin, Xmax uint64
 	// Booted tells one run of a server from any other.
 	Booted int64
 	// resumed is at or past where a primary's WAL ended when it started. It is nil if the server does not say.
@@ -49,7 +49,7 @@ func (m Moment) Made(was batch.Origin) bool {
 // saw, as when its files are restored. The timeline then stays, and versions repeat.
 func (m Moment) Rewound(was batch.Origin) bool {
 	restarted := !m.Standby && was.Started != 0 && m.Booted != was.Started
-	return m.Next < was.Next || (restarted && m.resumed != nil && *m.resumed < was.LSN)
+	return m.Xmax < was.Xmax || (restarted && m.resumed != nil && *m.resumed < was.LSN)
 }
 
 // Now returns the present moment.
@@ -90,7 +90,7 @@ func (s *Snapshot) place(ctx context.Context) error {
 	)
 	missing := s.db.withheld.Load()
 	err := s.conn.QueryRow(ctx, missing.leaveOut(momentSQL)).Scan(&s.System, &s.Database, &timeline, &s.Standby, &s.Feeds, &s.Behind, &lsn,
-		&s.Booted, &s.resumed, &s.Horizon, &s.Next, &s.pid, &s.serverTime, &s.reference, &timeoutsLifted)
+		&s.Booted, &s.resumed, &s.Xmin, &s.Xmax, &s.pid, &s.serverTime, &s.reference, &timeoutsLifted)
 	if err != nil {
 		return fmt.Errorf("take a snapshot: %w", err)
 	}

@@ -29,7 +29,7 @@ SELECT EXISTS (SELECT FROM used WHERE NOT EXISTS (
 // It is for those that could not be locked before: what a query, a condition or a function reads.
 func (r *Reader) CheckUnaltered(ctx context.Context, s *Snapshot) error {
 	var altered bool
-	if err := r.QueryRow(ctx, changedSinceSQL, int64(s.Horizon)).Scan(&altered); err != nil {
+	if err := r.QueryRow(ctx, changedSinceSQL, int64(s.Xmin)).Scan(&altered); err != nil {
 		return fmt.Errorf("see that the relations read are unaltered: %w", err)
 	}
 	if altered {

@@ -122,7 +122,7 @@ func answers(sum batch.Backlog, uploads []upload, f batch.Failure) bool {
 
 // note returns what a heartbeat keeps of a backlog, or nil if that is too small to matter or too large to store.
 func note(sum batch.Backlog, uploads []upload) *batch.BacklogNote {
-	if sum.Batches < 2 || len(sum.Shipped)+len(sum.Lost) > 2*batch.MaxWindows {
+	if sum.Batches < 2 || len(sum.Shipped)+len(sum.MayHaveDeletes) > 2*batch.MaxWindows {
 		return nil
 	}
 	return &batch.BacklogNote{Backlog: sum, Uploads: digest(uploads)}

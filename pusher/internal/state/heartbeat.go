@@ -70,11 +70,11 @@ func belongsToAnother(stored, beat batch.Heartbeat) bool {
 // been advanced on its word, and a table that fell back behind the slot would lose the changes between.
 func overtakes(stored, beat batch.Heartbeat) bool {
 	switch {
-	case stored.Position == nil:
+	case stored.Offset == nil:
 		return false
 	case stored.Batch != beat.Batch:
 		return stored.Batch > beat.Batch
 	default:
-		return beat.Position == nil || stored.Position.LSN > beat.Position.LSN
+		return beat.Offset == nil || stored.Offset.LSN > beat.Offset.LSN
 	}
 }

@@ -27,7 +27,7 @@ func TestLateHeartbeatTakesNothingBack(t *testing.T) {
 	beat := func(number int64, lsn uint64, acknowledged int64) batch.Heartbeat {
 		b := batch.Heartbeat{Version: batch.Version, Batch: number, Acknowledged: acknowledged}
 		if lsn > 0 {
-			b.Position = &batch.Position{LSN: lsn}
+			b.Offset = &batch.Offset{LSN: lsn}
 		}
 		return b
 	}

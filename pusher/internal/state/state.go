@@ -106,7 +106,7 @@ func (s State) Windows() batch.Windows {
 	if s.Last == s.Progress.Applied && !s.Damaged {
 		// BigQuery has followed the rows that left, so a reload must not report them as leaving again.
 		for i, w := range windows {
-			windows[i].Lost = w.Lost && w.Sent == ""
+			windows[i].MayHaveDeletes = w.MayHaveDeletes && w.Content == ""
 		}
 	}
 	if s.Heartbeat.Batch == s.Previous.Batch && len(s.Heartbeat.Checked) == len(windows) {

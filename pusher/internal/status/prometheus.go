@@ -33,7 +33,7 @@ var metrics = []metric{
 	{"lost_rows", "gauge", "Rows whose loss no one has acknowledged.", stored(Table.LostRows)},
 	{"last_batch", "gauge", "Number of the newest batch.", stored(func(t Table) int64 { return t.Last })},
 	{"batches_waiting", "gauge", "Batches shipped and not yet applied.", stored(Table.Waiting)},
-	{"windows_to_ship", "gauge", "Windows that a first load or a reload has yet to ship.", stored(func(t Table) int64 { return int64(t.Heartbeat.Owed) })},
+	{"windows_to_ship", "gauge", "Windows that a first load or a reload has yet to ship.", stored(func(t Table) int64 { return int64(t.Heartbeat.PendingWindows) })},
 	{"retained_wal_bytes", "gauge", "WAL that the replication slot keeps on the source.",
 		func(t Table) (int64, bool) { return t.Heartbeat.RetainedWAL, t.Captured() }},
 	{"unfit_values_total", "counter", "Shipped values that did not fit their BigQuery type.", stored(func(t Table) int64 { return t.Progress.Unfit })},
@@ -41,7 +41,7 @@ var metrics = []metric{
 }
 
 // Captured reports whether the table follows a replication slot.
-func (t Table) Captured() bool { return t.Heartbeat.Position != nil || t.Heartbeat.RetainedWAL > 0 }
+func (t Table) Captured() bool { return t.Heartbeat.Offset != nil || t.Heartbeat.RetainedWAL > 0 }
 
 var labelEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 

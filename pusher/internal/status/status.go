@@ -61,7 +61,7 @@ type Problem struct {
 // Problems returns what is wrong with the table, the gravest first.
 func (t Table) Problems() []Problem {
 	var problems []Problem
-	if t.Health.Bad() && t.Condition != batch.Lossy {
+	if t.Health.Bad() && t.Condition != batch.RowsLost {
 		problems = append(problems, Problem{t.Cause, t.Next})
 	}
 	// A failure must not hide a loss, whose time travel runs out meanwhile.

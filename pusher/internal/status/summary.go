@@ -39,7 +39,7 @@ func (t Table) Summarize(history []batch.Receipt) Summary {
 	return Summary{
 		Table: t.Name, Target: t.Target, ChangelogOf: t.ChangelogOf, State: t.Condition, Bad: t.Bad(), Problems: t.Problems(),
 		VerifiedThrough: t.Through, LagSeconds: int64(t.Lag.Seconds()), PushedAt: t.Heartbeat.At,
-		LastBatch: t.Last, LastBatchState: t.LastState, BatchesWaiting: t.Waiting(), WindowsToShip: t.Heartbeat.Owed,
+		LastBatch: t.Last, LastBatchState: t.LastState, BatchesWaiting: t.Waiting(), WindowsToShip: t.Heartbeat.PendingWindows,
 		Rows: t.Rows(), Marked: t.Progress.Marked, Unfit: t.Progress.Unfit, BytesBilled: t.Progress.BytesBilled,
 		LostRows: t.LostRows(), RetainedWALBytes: t.Heartbeat.RetainedWAL, History: history,
 	}

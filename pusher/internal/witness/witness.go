@@ -87,7 +87,7 @@ func (c *Collector) covers(version uint32) bool {
 	switch {
 	case after < c.witness.To-c.witness.From:
 		return true
-	case after > 2*batch.OldestHorizon:
+	case after > 2*batch.MaxXminAge:
 		return false
 	}
 	c.mu.Lock()
