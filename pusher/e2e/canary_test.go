@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"waybill.invalid/pusher/internal/canary"
+	"waybill.invalid/pusher/internal/check/canary"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/sandbox/faults"
 	"waybill.invalid/shared/sandbox/rig"

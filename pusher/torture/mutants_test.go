@@ -42,7 +42,7 @@ const saveProgress = "generation, err := store.Save(ctx, t.Bucket, batch.Progres
 
 var mutants = []mutant{
 	{
-		name: "lock", program: pusherSource, file: "pusher/internal/source/snapshot.go",
+		name: "lock", program: pusherSource, file: "pusher/internal/source/postgres/pg/snapshot.go",
 		old: "begin+awaitLock(table)+takeLocks(table)", new: `begin+"SET LOCAL lock_timeout = 0"`,
 		table: "by_day", steps: repeat(3, "rewrite", "settle"), verdict: "false mark",
 	},

@@ -15,11 +15,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"waybill.invalid/pusher/internal/config"
-	"waybill.invalid/pusher/internal/export"
 	"waybill.invalid/pusher/internal/push"
-	"waybill.invalid/pusher/internal/scan"
 	"waybill.invalid/pusher/internal/selection"
-	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/source/postgres/export"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
+	"waybill.invalid/pusher/internal/source/postgres/scan"
 	"waybill.invalid/pusher/internal/state"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/store"
@@ -40,7 +40,7 @@ type Options struct {
 // Auditor is one run's connection to both sides.
 type Auditor struct {
 	Config config.Config
-	DB     *source.DB
+	DB     *pg.DB
 	Bucket *store.Bucket
 	Log    *slog.Logger
 	// Push pushes one table. It is called for several tables at once.
@@ -52,7 +52,7 @@ type Auditor struct {
 	Options
 
 	// moment is read once in a run.
-	moment func() (source.Moment, error)
+	moment func() (pg.Moment, error)
 }
 
 // parallelTables bounds the tables under way, each with a batch's worth of rows in the bucket.
@@ -60,7 +60,7 @@ const parallelTables = 8
 
 // Run audits the entries. One table's trouble does not stop the others.
 func (a *Auditor) Run(ctx context.Context, entries []selection.Entry) []Result {
-	a.moment = sync.OnceValues(func() (source.Moment, error) { return a.DB.Now(ctx) })
+	a.moment = sync.OnceValues(func() (pg.Moment, error) { return a.DB.Now(ctx) })
 	results := make([]Result, len(entries))
 	var group errgroup.Group
 	group.SetLimit(parallelTables)

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"waybill.invalid/pusher/internal/push"
-	"waybill.invalid/pusher/internal/scan"
+	"waybill.invalid/pusher/internal/source/postgres/scan"
 	"waybill.invalid/pusher/internal/state"
 	"waybill.invalid/shared/batch"
 )

@@ -8,11 +8,11 @@ import (
 	"slices"
 
 	"waybill.invalid/pusher/internal/config"
-	"waybill.invalid/pusher/internal/export"
 	"waybill.invalid/pusher/internal/plan"
-	"waybill.invalid/pusher/internal/scan"
 	"waybill.invalid/pusher/internal/selection"
-	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/source/postgres/export"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
+	"waybill.invalid/pusher/internal/source/postgres/scan"
 	"waybill.invalid/shared/batch"
 )
 
@@ -65,7 +65,7 @@ func (p *pass) newParts(base baseline) *export.Parts {
 
 // read takes a snapshot, after the baseline was read, and stores the rows that can be compared.
 func (p *pass) read(ctx context.Context, c *chunk) error {
-	return p.DB.WithSnapshot(ctx, p.entry.ToLock(), func(ctx context.Context, s *source.Snapshot) error {
+	return p.DB.WithSnapshot(ctx, p.entry.ToLock(), func(ctx context.Context, s *pg.Snapshot) error {
 		// An earlier try may have met a lock.
 		if err := c.parts.Discard(ctx); err != nil {
 			return err

@@ -11,7 +11,7 @@ import (
 
 	"waybill.invalid/pusher/internal/push"
 	"waybill.invalid/pusher/internal/selection"
-	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/pusher/internal/state"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/schema"
@@ -56,7 +56,7 @@ func (p *pass) run(ctx context.Context) error {
 	const tries = 5
 	for failures, progressed := 0, time.Now(); ; {
 		more, err := p.next(ctx)
-		passing := errors.Is(err, errPassing) || errors.Is(err, source.ErrInterrupted)
+		passing := errors.Is(err, errPassing) || errors.Is(err, pg.ErrInterrupted)
 		switch failures++; {
 		case ctx.Err() != nil:
 			return errors.New("stopped before it was done")

@@ -12,7 +12,7 @@ import (
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/push"
 	"waybill.invalid/pusher/internal/selection"
-	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/store"
 )
 
@@ -35,7 +35,7 @@ func (a *app) auditCommand() *cobra.Command {
 			case options.Timeout <= 0:
 				return usageError{errors.New("--timeout must be above zero, such as 1h")}
 			}
-			return a.withBoth(command.Context(), func(c config.Config, db *source.DB, bucket *store.Bucket) error {
+			return a.withBoth(command.Context(), func(c config.Config, db *pg.DB, bucket *store.Bucket) error {
 				entries, err := namedEntries(command.Context(), c, db, bucket, names)
 				if err != nil {
 					return err

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"waybill.invalid/pusher/internal/cdc"
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/selection"
-	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/source/postgres/cdc"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
 )
 
 func (a *app) cdcCommand() *cobra.Command {
@@ -20,12 +20,12 @@ func (a *app) cdcCommand() *cobra.Command {
 		apply bool
 	)
 	// run runs the statements that plan returns, or only prints them.
-	run := func(ctx context.Context, plan func(config.Config, *source.DB) ([]cdc.Statement, error)) error {
+	run := func(ctx context.Context, plan func(config.Config, *pg.DB) ([]cdc.Statement, error)) error {
 		c, err := a.loadConfig()
 		if err != nil {
 			return err
 		}
-		db, err := source.Open(ctx, c.Source, 1)
+		db, err := pg.Open(ctx, c.Source, 1)
 		if err != nil {
 			return err
 		}
@@ -48,7 +48,7 @@ func (a *app) cdcCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			ctx := command.Context()
-			return run(ctx, func(c config.Config, db *source.DB) ([]cdc.Statement, error) { return planSetup(ctx, c, db) })
+			return run(ctx, func(c config.Config, db *pg.DB) ([]cdc.Statement, error) { return planSetup(ctx, c, db) })
 		},
 	}
 	setup.Flags().BoolVar(&apply, "apply", false, "run the SQL")
@@ -64,7 +64,7 @@ func (a *app) cdcCommand() *cobra.Command {
 				return err
 			}
 			apply = !dryRun
-			return run(ctx, func(c config.Config, db *source.DB) ([]cdc.Statement, error) { return cdc.Teardown(ctx, db, c.Bucket) })
+			return run(ctx, func(c config.Config, db *pg.DB) ([]cdc.Statement, error) { return cdc.Teardown(ctx, db, c.Bucket) })
 		},
 	}
 	teardown.Flags().Bool("dry-run", false, "only print the SQL")
@@ -77,7 +77,7 @@ func (a *app) cdcCommand() *cobra.Command {
 	return command
 }
 
-func planSetup(ctx context.Context, c config.Config, db *source.DB) ([]cdc.Statement, error) {
+func planSetup(ctx context.Context, c config.Config, db *pg.DB) ([]cdc.Statement, error) {
 	listed, err := db.List(ctx)
 	if err != nil {
 		return nil, err

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"waybill.invalid/pusher/internal/canary"
+	"waybill.invalid/pusher/internal/check"
+	"waybill.invalid/pusher/internal/check/canary"
 	"waybill.invalid/pusher/internal/config"
-	"waybill.invalid/pusher/internal/preflight"
-	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/store"
 )
 
@@ -52,16 +52,16 @@ func (a *app) check(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	db, err := source.Open(ctx, c.Source, c.Connections)
+	db, err := pg.Open(ctx, c.Source, c.Connections)
 	if err != nil {
 		return err
 	}
 	defer db.Close()
-	report, err := preflight.Run(ctx, c, db)
+	report, err := check.Run(ctx, c, db)
 	if err != nil {
 		return err
 	}
-	if report.Count(preflight.Problem) > 0 {
+	if report.Count(check.Problem) > 0 {
 		err = errReported
 	}
 	if a.json {
@@ -72,7 +72,7 @@ func (a *app) check(ctx context.Context) error {
 
 func labelled(label, text string) string { return fmt.Sprintf("%-9s%s", label, text) }
 
-func reportLines(report preflight.Report) []string {
+func reportLines(report check.Report) []string {
 	var lines []string
 	for _, text := range report.Passed {
 		lines = append(lines, labelled("ok", text))
@@ -86,7 +86,7 @@ func reportLines(report preflight.Report) []string {
 	if len(report.ColumnsNotCopied) > 0 {
 		lines = append(lines, "", "Columns that are not copied: "+firstFew(report.ColumnsNotCopied))
 	}
-	return append(lines, "", fmt.Sprintf("%s, %s of advice.", counted(report.Count(preflight.Problem), "problem"), counted(report.Count(preflight.Advice), "piece")))
+	return append(lines, "", fmt.Sprintf("%s, %s of advice.", counted(report.Count(check.Problem), "problem"), counted(report.Count(check.Advice), "piece")))
 }
 
 func firstFew(names []string) string {
@@ -107,7 +107,7 @@ func (a *app) printLines(lines ...string) error {
 }
 
 func (a *app) checkCloud(ctx context.Context, patience time.Duration) error {
-	return a.withBoth(ctx, func(c config.Config, db *source.DB, bucket *store.Bucket) error {
+	return a.withBoth(ctx, func(c config.Config, db *pg.DB, bucket *store.Bucket) error {
 		var err error
 		result := canary.Canary{Config: c, DB: db, Bucket: bucket, Patience: patience, Report: func(s canary.Step) {
 			if !a.json {

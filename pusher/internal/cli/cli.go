@@ -14,7 +14,7 @@ import (
 
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/push"
-	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/store"
 )
 
@@ -76,7 +76,7 @@ func Main(ctx context.Context, version string, args []string, stdout, stderr io.
 	case !errors.Is(err, errReported):
 		_, _ = fmt.Fprintf(stderr, "waybill: %v\n", err)
 	}
-	if errors.As(err, new(usageError)) || errors.Is(err, push.ErrUsage) || errors.Is(err, source.ErrBadURL) {
+	if errors.As(err, new(usageError)) || errors.Is(err, push.ErrUsage) || errors.Is(err, pg.ErrBadURL) {
 		return exitUsage
 	}
 	return exitFailed
@@ -104,9 +104,9 @@ func (a *app) withBucket(ctx context.Context, run func(config.Config, *store.Buc
 }
 
 // withBoth runs a command that needs the source as well.
-func (a *app) withBoth(ctx context.Context, run func(config.Config, *source.DB, *store.Bucket) error) error {
+func (a *app) withBoth(ctx context.Context, run func(config.Config, *pg.DB, *store.Bucket) error) error {
 	return a.withBucket(ctx, func(c config.Config, bucket *store.Bucket) error {
-		db, err := source.Open(ctx, c.Source, c.Connections)
+		db, err := pg.Open(ctx, c.Source, c.Connections)
 		if err != nil {
 			return err
 		}

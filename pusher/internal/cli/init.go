@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"waybill.invalid/pusher/internal/source"
-	"waybill.invalid/pusher/internal/spell"
-	"waybill.invalid/pusher/internal/starter"
+	"waybill.invalid/pusher/internal/format"
+	"waybill.invalid/pusher/internal/initconfig"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
 )
 
 // initialised is what `init` has written.
@@ -54,12 +54,12 @@ func (a *app) initCommand() *cobra.Command {
 
 func (a *app) initialise(ctx context.Context, url, bucket string) error {
 	const connections = 4
-	db, err := source.Open(ctx, url, connections)
+	db, err := pg.Open(ctx, url, connections)
 	if err != nil {
 		return err
 	}
 	defer db.Close()
-	draft, err := starter.Inspect(ctx, db, url, bucket)
+	draft, err := initconfig.Inspect(ctx, db, url, bucket)
 	if err != nil {
 		return err
 	}
@@ -76,10 +76,10 @@ func (a *app) initialise(ctx context.Context, url, bucket string) error {
 		text += fmt.Sprintf("Commented out, each with its reason: %d more.\n", done.LeftOut)
 	}
 	if len(done.Credentials) > 0 {
-		text += "Excluded, as they look like credentials: " + spell.Printable(strings.Join(done.Credentials, ", ")) + ".\n"
+		text += "Excluded, as they look like credentials: " + format.Printable(strings.Join(done.Credentials, ", ")) + ".\n"
 	}
 	if done.PasswordRemoved {
-		text += "The password is not in the file. " + starter.PasswordAdvice + "\n"
+		text += "The password is not in the file. " + initconfig.PasswordAdvice + "\n"
 	}
 	_, err = fmt.Fprint(a.stdout, text+"Next: `waybill check`, then `waybill push --wait`.\n")
 	return err

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"waybill.invalid/pusher/internal/spell"
+	"waybill.invalid/pusher/internal/format"
 )
 
 func printJSON[T any](w io.Writer, value T) error {
@@ -36,8 +36,8 @@ func printTable(w io.Writer, rows [][]string, notes []string) error {
 	return table.Flush()
 }
 
-func printable(text string) string { return spell.Printable(text) }
+func printable(text string) string { return format.Printable(text) }
 
 func count[T int | int64](n T) string { return strconv.FormatInt(int64(n), 10) }
 
-func size(bytes int64) string { return spell.Size(bytes) }
+func size(bytes int64) string { return format.Size(bytes) }

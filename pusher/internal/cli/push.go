@@ -15,7 +15,7 @@ import (
 	"waybill.invalid/pusher/internal/meter"
 	"waybill.invalid/pusher/internal/push"
 	"waybill.invalid/pusher/internal/selection"
-	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/store"
 )
 
@@ -62,7 +62,7 @@ func (a *app) pushCommand() *cobra.Command {
 			}
 			options.Wait, options.Now = w.duration(), len(names) > 0 || ranged || options.Full || options.Confirm
 			ctx := command.Context()
-			return a.withBoth(ctx, func(c config.Config, db *source.DB, bucket *store.Bucket) error {
+			return a.withBoth(ctx, func(c config.Config, db *pg.DB, bucket *store.Bucket) error {
 				p := push.New(c, db, bucket)
 				entries, err := namedEntries(ctx, c, db, bucket, names)
 				if isUnreachable(ctx, err) && !options.DryRun {
@@ -92,7 +92,7 @@ func (a *app) pushCommand() *cobra.Command {
 	return command
 }
 
-func namedEntries(ctx context.Context, c config.Config, db *source.DB, bucket *store.Bucket, names []string) ([]selection.Entry, error) {
+func namedEntries(ctx context.Context, c config.Config, db *pg.DB, bucket *store.Bucket, names []string) ([]selection.Entry, error) {
 	entries, err := push.Entries(ctx, c.Tables, db, bucket)
 	if err != nil {
 		return nil, err

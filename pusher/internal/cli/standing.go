@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"waybill.invalid/pusher/internal/config"
-	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/pusher/internal/state"
 	"waybill.invalid/pusher/internal/status"
 	"waybill.invalid/shared/store"
@@ -22,7 +22,7 @@ func (a *app) readStatus(ctx context.Context, c config.Config, bucket *store.Buc
 	q.Configured = c.Tables
 	hasSource := c.Source != "" || os.Getenv("PGDATABASE") != "" || os.Getenv("PGSERVICE") != ""
 	if hasSource {
-		db, err := source.Open(ctx, c.Source, 1)
+		db, err := pg.Open(ctx, c.Source, 1)
 		if err == nil {
 			defer db.Close()
 			q.Source = askable(db)
@@ -50,7 +50,7 @@ func ofSeveralSources(tables []status.Table) bool {
 }
 
 // askable returns a source that connects only once it is asked.
-func askable(db *source.DB) status.Source {
+func askable(db *pg.DB) status.Source {
 	ask := func(ctx context.Context) (status.Answer, error) {
 		ctx, cancel := context.WithTimeout(ctx, askPatience)
 		defer cancel()

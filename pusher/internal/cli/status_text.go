@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"waybill.invalid/pusher/internal/spell"
+	"waybill.invalid/pusher/internal/format"
 	"waybill.invalid/pusher/internal/status"
 	"waybill.invalid/shared/batch"
 )
@@ -41,20 +41,20 @@ func overview(tables []status.Table) [][]string {
 	for _, t := range tables {
 		row := []string{t.Name, string(t.Condition)}
 		if t.Target != "" && t.Unreadable == nil {
-			row = append(row, lastBatch(t), spell.Duration(t.Lag), spell.Time(t.Through),
+			row = append(row, lastBatch(t), format.Duration(t.Lag), format.Time(t.Through),
 				count(t.Rows()), count(t.Progress.Marked), count(t.Progress.Unfit), count(t.Waiting()), count(t.Heartbeat.PendingWindows))
 			if t.Captured() {
 				row = append(row, size(t.Heartbeat.RetainedWAL))
 			}
 		}
-		rows = append(rows, append(row, slices.Repeat([]string{spell.None}, len(rows[0])-len(row))...))
+		rows = append(rows, append(row, slices.Repeat([]string{format.None}, len(rows[0])-len(row))...))
 	}
 	return rows
 }
 
 func lastBatch(t status.Table) string {
 	if t.Last == 0 {
-		return spell.None
+		return format.None
 	}
 	text := fmt.Sprintf("%d %s", t.Last, t.LastState)
 	if f := t.Progress.Blocked(); f != nil && f.Batch < t.Last {
@@ -74,8 +74,8 @@ func printHistory(w io.Writer, t status.Table, history []batch.Receipt) error {
 	var notes []string
 	for _, r := range history {
 		rows = append(rows, []string{
-			count(r.Batch), string(r.State), count(r.Attempts), spell.Time(r.TakenAt), spell.Time(r.FinishedAt),
-			count(r.SourceRows), count(r.ShippedRows), size(r.BytesBilled), cmp.Or(r.Range, spell.None), cmp.Or(strings.Join(r.Jobs, " "), spell.None),
+			count(r.Batch), string(r.State), count(r.Attempts), format.Time(r.TakenAt), format.Time(r.FinishedAt),
+			count(r.SourceRows), count(r.ShippedRows), size(r.BytesBilled), cmp.Or(r.Range, format.None), cmp.Or(strings.Join(r.Jobs, " "), format.None),
 		})
 		if remark := status.Remark(r); remark != "" {
 			notes = append(notes, fmt.Sprintf("batch %d: %s", r.Batch, remark))

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"waybill.invalid/pusher/internal/check"
 	"waybill.invalid/pusher/internal/config"
-	"waybill.invalid/pusher/internal/preflight"
 	"waybill.invalid/pusher/internal/push"
 	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/state"
@@ -40,7 +40,7 @@ func recordFailure(ctx context.Context, p *push.Pusher, names []string, cause er
 
 // recordFailureIn stores the cause in the heartbeats of those targets that this source has written, and returns it with its fix.
 func recordFailureIn(ctx context.Context, p *push.Pusher, targets []string, cause error) error {
-	cause = fmt.Errorf("%w; %s", cause, preflight.ConnectionFix(cause))
+	cause = fmt.Errorf("%w; %s", cause, check.ConnectionFix(cause))
 	beats, err := state.Heartbeats(ctx, p.Bucket, targets)
 	if err != nil {
 		return errors.Join(cause, err)

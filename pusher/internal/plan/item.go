@@ -3,7 +3,7 @@ package plan
 import (
 	"context"
 
-	"waybill.invalid/pusher/internal/scan"
+	"waybill.invalid/pusher/internal/source/postgres/scan"
 	"waybill.invalid/shared/batch"
 )
 

@@ -1,7 +1,7 @@
 package plan
 
 import (
-	"waybill.invalid/pusher/internal/scan"
+	"waybill.invalid/pusher/internal/source/postgres/scan"
 	"waybill.invalid/shared/batch"
 )
 

@@ -14,7 +14,7 @@ import (
 	"slices"
 	"time"
 
-	"waybill.invalid/pusher/internal/scan"
+	"waybill.invalid/pusher/internal/source/postgres/scan"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/sketch"
 )

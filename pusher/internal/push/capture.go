@@ -8,9 +8,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"waybill.invalid/pusher/internal/cdc"
 	"waybill.invalid/pusher/internal/selection"
-	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/source/postgres/cdc"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/schema"
 )
@@ -30,7 +30,7 @@ type capture struct {
 	// diverged holds the positions that have turned out not to be in the server's history.
 	diverged []batch.Offset
 	// contended holds the tables for whose sake this turn has had to give way.
-	contended []*source.Listed
+	contended []*pg.Listed
 }
 
 // withChangelog returns the job and, if the table has a changelog, that one's too.
@@ -151,7 +151,7 @@ func (c *capture) attempt(ctx context.Context) error {
 	if err := c.awaitStarts(ctx); err != nil {
 		return err
 	}
-	var tables []*source.Listed
+	var tables []*pg.Listed
 	for _, f := range c.active() {
 		tables = append(tables, f.entry.Listed)
 	}
@@ -164,7 +164,7 @@ func (c *capture) attempt(ctx context.Context) error {
 	c.noteContended(err)
 	if errors.Is(err, cdc.ErrSlotLost) {
 		c.renew = true
-		return errors.Join(source.ErrInterrupted, err)
+		return errors.Join(pg.ErrInterrupted, err)
 	}
 	return err
 }
@@ -194,16 +194,16 @@ func (c *capture) active() []*follower {
 }
 
 // each runs one step for every table that has not failed.
-func (c *capture) each(ctx context.Context, s *source.Snapshot, step func(*follower) error) error {
+func (c *capture) each(ctx context.Context, s *pg.Snapshot, step func(*follower) error) error {
 	for _, f := range c.active() {
 		err := s.Try(ctx, func() error { return step(f) })
-		if ctx.Err() != nil || errors.Is(err, source.ErrInterrupted) {
+		if ctx.Err() != nil || errors.Is(err, pg.ErrInterrupted) {
 			return err
 		}
 		f.err = err
 		if err != nil && s.Broken() {
 			f.result.Err = err
-			return errors.Join(source.ErrInterrupted, err)
+			return errors.Join(pg.ErrInterrupted, err)
 		}
 	}
 	return nil
@@ -211,7 +211,7 @@ func (c *capture) each(ctx context.Context, s *source.Snapshot, step func(*follo
 
 // awaitStarts readies the tables that do not go on from a position.
 func (c *capture) awaitStarts(ctx context.Context) error {
-	err := c.DB.WithSnapshotOf(ctx, nil, func(ctx context.Context, s *source.Snapshot) error {
+	err := c.DB.WithSnapshotOf(ctx, nil, func(ctx context.Context, s *pg.Snapshot) error {
 		return c.each(ctx, s, func(f *follower) (err error) {
 			f.publication, err = cdc.Publication(ctx, s.Reader, c.slot.Names, f.entry)
 			f.since = c.resumable(f)
@@ -226,12 +226,12 @@ func (c *capture) awaitStarts(ctx context.Context) error {
 	return err
 }
 
-func (c *capture) follow(ctx context.Context, s *source.Snapshot) error {
+func (c *capture) follow(ctx context.Context, s *pg.Snapshot) error {
 	byJob := map[*job]*follower{}
 	if err := c.each(ctx, s, func(f *follower) error {
 		byJob[f.job] = f
 		if s.Lacks(f.entry.Listed) {
-			return source.ErrLocked
+			return pg.ErrLocked
 		}
 		return f.begin(ctx, s, c.slot.Names, byJob[f.logOf])
 	}); err != nil {

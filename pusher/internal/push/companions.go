@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"waybill.invalid/pusher/internal/cdc"
+	"waybill.invalid/pusher/internal/source/postgres/cdc"
 	"waybill.invalid/pusher/internal/state"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/schema"

@@ -10,7 +10,7 @@ import (
 
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/selection"
-	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/pusher/internal/state"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/store"
@@ -23,7 +23,7 @@ func (s SourceError) Unwrap() error { return s.error }
 
 // Entries returns the tables that a config calls for: those in the database,
 // and those that a pattern has shipped from it before and that have since vanished.
-func Entries(ctx context.Context, tables []config.Table, db *source.DB, bucket *store.Bucket) ([]selection.Entry, error) {
+func Entries(ctx context.Context, tables []config.Table, db *pg.DB, bucket *store.Bucket) ([]selection.Entry, error) {
 	listed, err := db.List(ctx)
 	if err != nil {
 		return nil, SourceError{err}
@@ -44,7 +44,7 @@ func Entries(ctx context.Context, tables []config.Table, db *source.DB, bucket *
 	if err != nil {
 		return nil, err
 	}
-	now := sync.OnceValues(func() (source.Moment, error) { return db.Now(ctx) })
+	now := sync.OnceValues(func() (pg.Moment, error) { return db.Now(ctx) })
 	vanished := make([]*selection.Entry, len(unclaimed))
 	var group errgroup.Group
 	group.SetLimit(parallelTables)
@@ -77,8 +77,8 @@ func Entries(ctx context.Context, tables []config.Table, db *source.DB, bucket *
 }
 
 // missingEntry returns the entry of a heartbeat's table, if a pattern covers it and the database lacks it.
-func missingEntry(tables []config.Table, listed []source.Listed, beat batch.Heartbeat) (selection.Entry, bool) {
-	present := slices.ContainsFunc(listed, func(l source.Listed) bool { return l.Schema == beat.Schema && l.Name == beat.Relation })
+func missingEntry(tables []config.Table, listed []pg.Listed, beat batch.Heartbeat) (selection.Entry, bool) {
+	present := slices.ContainsFunc(listed, func(l pg.Listed) bool { return l.Schema == beat.Schema && l.Name == beat.Relation })
 	if beat.Batch == 0 || present {
 		return selection.Entry{}, false
 	}

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"waybill.invalid/pusher/internal/scan"
-	"waybill.invalid/pusher/internal/trial"
+	"waybill.invalid/pusher/internal/source/postgres/scan"
+	"waybill.invalid/pusher/internal/source/postgres/trial"
 	"waybill.invalid/shared/batch"
 )
 

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"slices"
 
-	"waybill.invalid/pusher/internal/cdc"
-	"waybill.invalid/pusher/internal/export"
 	"waybill.invalid/pusher/internal/plan"
-	"waybill.invalid/pusher/internal/scan"
-	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/source/postgres/cdc"
+	"waybill.invalid/pusher/internal/source/postgres/export"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
+	"waybill.invalid/pusher/internal/source/postgres/scan"
 	"waybill.invalid/shared/batch"
 )
 
@@ -60,7 +60,7 @@ func (f *follower) obstacle() error {
 }
 
 // begin decides how the table goes on, and opens its feed. Of is the follower of a changelog's table.
-func (f *follower) begin(ctx context.Context, s *source.Snapshot, names cdc.Names, of *follower) error {
+func (f *follower) begin(ctx context.Context, s *pg.Snapshot, names cdc.Names, of *follower) error {
 	if f.asked.From != "" || f.asked.To != "" {
 		return fmt.Errorf("%w: --from and --to do not apply to `mode: cdc`; --full copies the table afresh", ErrUsage)
 	}
@@ -69,7 +69,7 @@ func (f *follower) begin(ctx context.Context, s *source.Snapshot, names cdc.Name
 		return err
 	}
 	if facts.Publication != f.publication {
-		return fmt.Errorf("%w: the publication has just changed", source.ErrInterrupted)
+		return fmt.Errorf("%w: the publication has just changed", pg.ErrInterrupted)
 	}
 	givenUp := f.asked.Full && f.first && f.state.Heartbeat.Stuck
 	if givenUp || f.forked(s.Moment) {
@@ -124,7 +124,7 @@ func (f *follower) begin(ctx context.Context, s *source.Snapshot, names cdc.Name
 }
 
 func (f *follower) beginChangelog(ctx context.Context, of *follower) error {
-	if of != nil && errors.Is(of.err, source.ErrLocked) {
+	if of != nil && errors.Is(of.err, pg.ErrLocked) {
 		return of.err
 	}
 	if of == nil || of.err != nil {
@@ -146,8 +146,8 @@ func (f *follower) beginChangelog(ctx context.Context, of *follower) error {
 	if f.since != nil {
 		f.feed = cdc.NewFeed(of.table, f.facts, f.state.Previous.Origin, *f.since, f.log)
 	}
-	partitioned := f.entry.Listed.Kind == source.Partitioned
-	f.holed = f.state.Last > 0 && (f.since == nil || replaces || (partitioned && f.facts.Silently(*f.since, source.Partitioned)))
+	partitioned := f.entry.Listed.Kind == pg.Partitioned
+	f.holed = f.state.Last > 0 && (f.since == nil || replaces || (partitioned && f.facts.Silently(*f.since, pg.Partitioned)))
 	return nil
 }
 

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"waybill.invalid/pusher/internal/config"
-	"waybill.invalid/pusher/internal/scan"
 	"waybill.invalid/pusher/internal/selection"
+	"waybill.invalid/pusher/internal/source/postgres/scan"
 	"waybill.invalid/pusher/internal/state"
 	"waybill.invalid/shared/batch"
 )

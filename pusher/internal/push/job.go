@@ -9,9 +9,9 @@ import (
 	"github.com/googleapis/gax-go/v2"
 
 	"waybill.invalid/pusher/internal/config"
-	"waybill.invalid/pusher/internal/scan"
 	"waybill.invalid/pusher/internal/selection"
-	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
+	"waybill.invalid/pusher/internal/source/postgres/scan"
 	"waybill.invalid/pusher/internal/state"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/store"
@@ -109,7 +109,7 @@ func (p *Pusher) persist(ctx context.Context, name string, attempt func(context.
 		if try == tries && raced {
 			return fmt.Errorf("another pusher keeps shipping this table: give each host its own tables: %w", err)
 		}
-		if try == tries || (!raced && !errors.Is(err, source.ErrInterrupted)) {
+		if try == tries || (!raced && !errors.Is(err, pg.ErrInterrupted)) {
 			return err
 		}
 		p.Log.WarnContext(ctx, "starting the batch again", "table", name, "cause", err.Error())

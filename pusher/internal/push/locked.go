@@ -9,7 +9,7 @@ import (
 
 	"github.com/googleapis/gax-go/v2"
 
-	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
 )
 
 // A captured table that is locked sits the turn out. It keeps its position, which holds
@@ -17,7 +17,7 @@ import (
 
 // noteContended notes the tables for which an attempt has given way, so that they cannot end every attempt of the others.
 func (c *capture) noteContended(err error) {
-	gaveWay, ok := errors.AsType[source.GaveWayError](err)
+	gaveWay, ok := errors.AsType[pg.GaveWayError](err)
 	if !ok {
 		return
 	}
@@ -31,7 +31,7 @@ func (c *capture) noteContended(err error) {
 func (c *capture) leaveOutContended() {
 	for _, f := range c.active() {
 		if slices.Contains(c.contended, f.entry.Listed) {
-			f.err = source.ErrLocked
+			f.err = pg.ErrLocked
 		}
 	}
 }
@@ -44,7 +44,7 @@ func (c *capture) postponeLocked(ctx context.Context) []*follower {
 	var postponed []*follower
 	for _, f := range c.followers {
 		target := f.entry.Target
-		if !errors.Is(f.err, source.ErrLocked) {
+		if !errors.Is(f.err, pg.ErrLocked) {
 			delete(c.lockedSince, target)
 			continue
 		}
@@ -52,7 +52,7 @@ func (c *capture) postponeLocked(ctx context.Context) []*follower {
 			c.lockedSince[target] = time.Now()
 			c.Log.InfoContext(ctx, "the table is locked: the others go first", "table", f.entry.Name)
 		}
-		f.postponed = ctx.Err() == nil && time.Since(c.lockedSince[target]) < source.LockPatience
+		f.postponed = ctx.Err() == nil && time.Since(c.lockedSince[target]) < pg.LockPatience
 		if f.postponed {
 			postponed = append(postponed, f)
 		}
@@ -72,7 +72,7 @@ func (c *capture) awaitAnyUnlocked(ctx context.Context, postponed []*follower) {
 	for _, f := range postponed {
 		waiting.Go(func() {
 			defer stop()
-			ctx, cancel := context.WithDeadline(ctx, c.lockedSince[f.entry.Target].Add(source.LockPatience))
+			ctx, cancel := context.WithDeadline(ctx, c.lockedSince[f.entry.Target].Add(pg.LockPatience))
 			defer cancel()
 			_ = c.DB.AwaitUnlocked(ctx, f.entry.Listed) // the next turn meets the same failure
 		})

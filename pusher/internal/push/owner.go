@@ -4,12 +4,12 @@ import (
 	"errors"
 
 	"waybill.invalid/pusher/internal/selection"
-	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/pusher/internal/state"
 )
 
 // identify notes which database the job is reading.
-func (j *job) identify(now source.Moment) {
+func (j *job) identify(now pg.Moment) {
 	own := state.SourceOf(j.DB, now)
 	j.source = &own
 }

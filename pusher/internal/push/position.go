@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"slices"
 
-	"waybill.invalid/pusher/internal/cdc"
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/selection"
-	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/source/postgres/cdc"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/pusher/internal/state"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/schema"
@@ -28,7 +28,7 @@ func position(s state.State) *batch.Offset {
 }
 
 // forked reports a failover or a restore since the table was last read, after which what was shipped may never have happened.
-func (j *job) forked(now source.Moment) bool {
+func (j *job) forked(now pg.Moment) bool {
 	if j.state.Previous == nil {
 		return false
 	}
@@ -58,7 +58,7 @@ func (c *capture) noteDiverged() error {
 	for _, f := range c.active() {
 		if f.feed != nil && f.feed.Diverged {
 			c.diverged = append(c.diverged, *f.since)
-			err = fmt.Errorf("%w: the server lacks a commit that it has had, as after a restore", source.ErrInterrupted)
+			err = fmt.Errorf("%w: the server lacks a commit that it has had, as after a restore", pg.ErrInterrupted)
 		}
 	}
 	return err

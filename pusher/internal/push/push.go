@@ -15,10 +15,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"waybill.invalid/pusher/internal/config"
-	"waybill.invalid/pusher/internal/export"
 	"waybill.invalid/pusher/internal/meter"
 	"waybill.invalid/pusher/internal/selection"
-	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/source/postgres/export"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/pusher/internal/state"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/store"
@@ -57,7 +57,7 @@ type Meter interface {
 // Pusher is a command's connection to both sides. Its copies share its rate limits, and what it has read.
 type Pusher struct {
 	Config config.Config
-	DB     *source.DB
+	DB     *pg.DB
 	Bucket *store.Bucket
 	Log    *slog.Logger
 	Meter  Meter
@@ -65,14 +65,14 @@ type Pusher struct {
 
 	throttles  export.Throttles
 	exclusions *recent[selection.Exclusions]
-	moment     *recent[source.Moment]
+	moment     *recent[pg.Moment]
 	backlogs   *state.Backlogs
 	// lockedSince holds, by target, since when a lock has kept a captured table out of every turn. It outlasts a run.
 	lockedSince map[string]time.Time
 }
 
 // New returns a pusher that logs nothing.
-func New(c config.Config, db *source.DB, bucket *store.Bucket) *Pusher {
+func New(c config.Config, db *pg.DB, bucket *store.Bucket) *Pusher {
 	exclusions := func(ctx context.Context) (selection.Exclusions, error) { return readExclusions(ctx, bucket) }
 	return &Pusher{
 		Config:     c,
@@ -82,7 +82,7 @@ func New(c config.Config, db *source.DB, bucket *store.Bucket) *Pusher {
 		Meter:      meter.Silent{},
 		throttles:  export.Throttles{Read: export.NewThrottle(c.ReadRate), Upload: export.NewThrottle(c.UploadRate)},
 		exclusions: &recent[selection.Exclusions]{read: exclusions},
-		moment:     &recent[source.Moment]{read: db.Now},
+		moment:     &recent[pg.Moment]{read: db.Now},
 		backlogs:   &state.Backlogs{},
 	}
 }

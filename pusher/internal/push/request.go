@@ -8,7 +8,7 @@ import (
 
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/plan"
-	"waybill.invalid/pusher/internal/scan"
+	"waybill.invalid/pusher/internal/source/postgres/scan"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/schema"
 )

@@ -3,8 +3,8 @@ package push
 import (
 	"context"
 
-	"waybill.invalid/pusher/internal/scan"
-	"waybill.invalid/pusher/internal/witness"
+	"waybill.invalid/pusher/internal/source/postgres/scan"
+	"waybill.invalid/pusher/internal/source/postgres/witness"
 )
 
 // mostWitnesses bounds the batches whose rows are read again after a restart. `batch_rows` bounds those rows.

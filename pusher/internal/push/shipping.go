@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/batch"
 )
 
@@ -74,7 +74,7 @@ func (f *follower) reach(reached batch.Offset) {
 	reached.Publication = f.facts.Publication
 	reached.Heaps = f.facts.Heaps
 	reached.Attributes = f.facts.Attributes
-	reached.Partial = f.entry.Listed.Kind == source.Partitioned && len(f.facts.Partial) > 0
+	reached.Partial = f.entry.Listed.Kind == pg.Partitioned && len(f.facts.Partial) > 0
 	if f.since != nil {
 		reached.Counted = f.since.Counted
 	}
@@ -143,10 +143,10 @@ func (f *follower) streamError() error {
 	if err == nil && f.rows != nil {
 		err = f.rows.Refusal()
 	}
-	if err == nil || errors.Is(err, source.ErrLocked) || errors.Is(err, source.ErrInterrupted) {
+	if err == nil || errors.Is(err, pg.ErrLocked) || errors.Is(err, pg.ErrInterrupted) {
 		return err
 	}
-	return fmt.Errorf("%w; %w", source.Explain(err), errStuck)
+	return fmt.Errorf("%w; %w", pg.Explain(err), errStuck)
 }
 
 // count has BigQuery's windows compared with the source's, in the snapshot that the changes have reached.

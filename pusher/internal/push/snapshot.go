@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"waybill.invalid/pusher/internal/export"
-	"waybill.invalid/pusher/internal/scan"
+	"waybill.invalid/pusher/internal/source/postgres/export"
+	"waybill.invalid/pusher/internal/source/postgres/scan"
 	"waybill.invalid/shared/batch"
 )
 

@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"waybill.invalid/pusher/internal/config"
-	"waybill.invalid/pusher/internal/export"
 	"waybill.invalid/pusher/internal/plan"
-	"waybill.invalid/pusher/internal/scan"
 	"waybill.invalid/pusher/internal/selection"
-	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/source/postgres/export"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
+	"waybill.invalid/pusher/internal/source/postgres/scan"
 	"waybill.invalid/shared/batch"
 )
 
@@ -70,7 +70,7 @@ func (j *job) draft(at time.Time) taken {
 }
 
 // selectIn describes the table as a snapshot has it.
-func (j *job) selectIn(ctx context.Context, s *source.Snapshot) (*scan.Table, error) {
+func (j *job) selectIn(ctx context.Context, s *pg.Snapshot) (*scan.Table, error) {
 	sel, err := selection.Select(ctx, s, j.entry, j.state.Previous)
 	return scan.New(sel, s), err
 }
@@ -89,7 +89,7 @@ func (j *job) draftOf(table *scan.Table) taken {
 // take reads the table in a new snapshot, and stores the parts of its next batch.
 func (j *job) take(ctx context.Context) (taken, error) {
 	var t taken
-	err := j.DB.WithSnapshot(ctx, j.entry.ToLock(), func(ctx context.Context, s *source.Snapshot) error {
+	err := j.DB.WithSnapshot(ctx, j.entry.ToLock(), func(ctx context.Context, s *pg.Snapshot) error {
 		if t.parts != nil {
 			// An earlier try has met a lock.
 			j.discard(ctx, t)
@@ -197,7 +197,7 @@ func (j *job) export(ctx context.Context, table *scan.Table, parts *export.Parts
 	totals, err := export.Run(ctx, table, table.Pieces(p.Shipments), parts)
 	if rows, keys := scan.Count(p.Shipments, totals.Stamps); err == nil && (totals.Rows != rows || totals.Keys != keys) {
 		err = fmt.Errorf("%w: %d rows were counted but %d read: a partition was attached meanwhile, or `where:` gives different answers",
-			source.ErrInterrupted, rows+keys, totals.Rows+totals.Keys)
+			pg.ErrInterrupted, rows+keys, totals.Rows+totals.Keys)
 	}
 	return totals, err
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"waybill.invalid/pusher/internal/plan"
-	"waybill.invalid/pusher/internal/scan"
+	"waybill.invalid/pusher/internal/source/postgres/scan"
 	"waybill.invalid/shared/batch"
 )
 

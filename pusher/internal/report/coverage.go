@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"waybill.invalid/pusher/internal/spell"
+	"waybill.invalid/pusher/internal/format"
 	"waybill.invalid/shared/batch"
 )
 
@@ -120,5 +120,5 @@ func (t Table) describe(run batch.Windows) string {
 	for _, w := range run {
 		rows += max(w.Rows, w.Expected)
 	}
-	return fmt.Sprintf("%s%s rows", text, spell.Grouped(rows))
+	return fmt.Sprintf("%s%s rows", text, format.Grouped(rows))
 }

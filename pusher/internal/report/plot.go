@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"waybill.invalid/pusher/internal/spell"
+	"waybill.invalid/pusher/internal/format"
 	"waybill.invalid/shared/batch"
 )
 
@@ -47,9 +47,9 @@ func plots(batches []Batch, from, to time.Time) []plot {
 		return plot{title, unit + " " + spellStep(step), spellValue(slices.Max(values)), path(values), bars, from, to}
 	}
 	return []plot{
-		draw("Lag, snapshot to proof", "longest in each", lag, func(n int64) string { return spell.Duration(time.Duration(n)) }),
-		draw("Rows shipped", "in each", rows, spell.Grouped),
-		draw("Bytes billed", "in each", billed, spell.Size),
+		draw("Lag, snapshot to proof", "longest in each", lag, func(n int64) string { return format.Duration(time.Duration(n)) }),
+		draw("Rows shipped", "in each", rows, format.Grouped),
+		draw("Bytes billed", "in each", billed, format.Size),
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"waybill.invalid/pusher/internal/spell"
+	"waybill.invalid/pusher/internal/format"
 	"waybill.invalid/pusher/internal/status"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/store"
@@ -102,8 +102,8 @@ var style string
 // HTML returns the page.
 func (r Report) HTML() ([]byte, error) {
 	page, err := template.New("page").Funcs(template.FuncMap{
-		"grouped": spell.Grouped, "size": spell.Size, "duration": spell.Duration, "time": minute, "second": second,
-		"text": spell.Printable, "phrases": phrases, "remark": status.Remark, "tone": tone, "conditionTone": conditionTone,
+		"grouped": format.Grouped, "size": format.Size, "duration": format.Duration, "time": minute, "second": second,
+		"text": format.Printable, "phrases": phrases, "remark": status.Remark, "tone": tone, "conditionTone": conditionTone,
 		"style": func() template.CSS { return template.CSS(style) }, //nolint:gosec // the stylesheet is part of the program
 	}).Parse(pageText)
 	if err != nil {
@@ -130,13 +130,13 @@ func phrases(advice string) []phrase {
 	return all
 }
 
-func minute(t time.Time) string { return format(t, "2006-01-02 15:04") }
+func minute(t time.Time) string { return formatTime(t, "2006-01-02 15:04") }
 
-func second(t time.Time) string { return format(t, time.DateTime) }
+func second(t time.Time) string { return formatTime(t, time.DateTime) }
 
-func format(t time.Time, layout string) string {
+func formatTime(t time.Time, layout string) string {
 	if t.IsZero() {
-		return spell.None
+		return format.None
 	}
 	return t.UTC().Format(layout)
 }

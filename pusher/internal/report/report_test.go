@@ -15,7 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"waybill.invalid/pusher/internal/spell"
+	"waybill.invalid/pusher/internal/format"
 	"waybill.invalid/shared/batch"
 )
 
@@ -114,7 +114,7 @@ func TestHostileTextStaysText(t *testing.T) {
 			t.Fatalf("markup (-want +got):\n%s", cmp.Diff(want, got))
 		}
 		shown := func(page string) string { return html.UnescapeString(tag.ReplaceAllString(page, "")) }
-		if got, want := shown(page), strings.ReplaceAll(shown(plain), "harmless", spell.Printable(text)); got != want {
+		if got, want := shown(page), strings.ReplaceAll(shown(plain), "harmless", format.Printable(text)); got != want {
 			t.Fatalf("text (-want +got):\n%s", cmp.Diff(want, got))
 		}
 	})

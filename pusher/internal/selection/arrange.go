@@ -9,8 +9,8 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"waybill.invalid/pusher/internal/config"
-	"waybill.invalid/pusher/internal/encode"
-	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/source/postgres/encode"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/schema"
 )
@@ -87,7 +87,7 @@ func (s *Selection) wasKey(names []string) bool {
 
 // Inherited reports whether other tables inherit from this one. Its indexes do not cover their rows.
 func (s *Selection) Inherited() bool {
-	return s.Relation.Partitions != "" && s.Listed.Kind != source.Partitioned
+	return s.Relation.Partitions != "" && s.Listed.Kind != pg.Partitioned
 }
 
 func (s *Selection) chooseCursor(all candidates) error {
@@ -109,10 +109,10 @@ func (s *Selection) chooseCursor(all candidates) error {
 		t.Cursor = t.Key[0]
 		return nil
 	}
-	integer := source.Type{PGType: encode.PGType{OID: pgtype.Int8OID, Name: "int8", Typmod: -1}}
+	integer := pg.Type{PGType: encode.PGType{OID: pgtype.Int8OID, Name: "int8", Typmod: -1}}
 	codec, err := encode.For(integer.PGType, "")
 	s.Fields = append(s.Fields, Field{
-		Source: source.Column{Name: schema.HashColumn, Type: integer, NotNull: s.KeyProven},
+		Source: pg.Column{Name: schema.HashColumn, Type: integer, NotNull: s.KeyProven},
 		SQL:    fmt.Sprintf("(%s & %d)", s.KeyHash(), hashRange-1), Codec: codec,
 	})
 	t.Columns = append(t.Columns, schema.Column{

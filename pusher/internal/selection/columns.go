@@ -8,8 +8,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"waybill.invalid/pusher/internal/encode"
-	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/source/postgres/encode"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/schema"
 )
@@ -24,7 +24,7 @@ type candidate struct {
 
 type candidates []*candidate
 
-func newCandidate(id string, c source.Column, sql string) *candidate {
+func newCandidate(id string, c pg.Column, sql string) *candidate {
 	return &candidate{
 		Field:  Field{Source: c, SQL: sql, Unsteady: c.Type.NamesObjects},
 		origin: batch.OriginColumn{ID: id, Number: c.Number, Name: c.Name, Type: fmt.Sprintf("%s/%d", c.Type.Name, c.Type.Typmod), Generated: c.Generated},
@@ -45,7 +45,7 @@ func placeID(of batch.Origin, number int16) string {
 
 // identify gives each column the id that it had in the last batch: by its
 // number while the relation is the same one, and else by its name.
-func identify(rel source.Relation, now, previous batch.Origin) candidates {
+func identify(rel pg.Relation, now, previous batch.Origin) candidates {
 	sameRelation := rel.OID != 0 && rel.OID == previous.Relation && now.System == previous.System && now.Database == previous.Database
 	var all candidates
 	for _, column := range rel.Columns {
@@ -53,7 +53,7 @@ func identify(rel source.Relation, now, previous batch.Origin) candidates {
 		if rel.OID == 0 {
 			id = ":" + column.Name
 		}
-		c := newCandidate(id, column, source.Ident(column.Name))
+		c := newCandidate(id, column, pg.Ident(column.Name))
 		if i := slices.IndexFunc(previous.Columns, func(p batch.OriginColumn) bool {
 			if sameRelation {
 				return p.Number == column.Number

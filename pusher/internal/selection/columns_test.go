@@ -6,24 +6,24 @@ import (
 
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"waybill.invalid/pusher/internal/encode"
-	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/source/postgres/encode"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/batch"
 )
 
 // relation has integer columns with these names, numbered in order. A "-" stands for a dropped one.
-func relation(oid uint32, names string) source.Relation {
-	rel := source.Relation{OID: oid, Unique: [][]int16{{1}}}
+func relation(oid uint32, names string) pg.Relation {
+	rel := pg.Relation{OID: oid, Unique: [][]int16{{1}}}
 	for i, name := range strings.Fields(names) {
 		if name != "-" {
-			integer := source.Type{PGType: encode.PGType{OID: pgtype.Int4OID, Name: "int4"}}
-			rel.Columns = append(rel.Columns, source.Column{Number: int16(i + 1), Name: name, NotNull: true, Type: integer})
+			integer := pg.Type{PGType: encode.PGType{OID: pgtype.Int4OID, Name: "int4"}}
+			rel.Columns = append(rel.Columns, pg.Column{Number: int16(i + 1), Name: name, NotNull: true, Type: integer})
 		}
 	}
 	return rel
 }
 
-func chosen(t *testing.T, settings string, rel source.Relation, previous batch.Origin) *Selection {
+func chosen(t *testing.T, settings string, rel pg.Relation, previous batch.Origin) *Selection {
 	t.Helper()
 	s := &Selection{Entry: Entry{Table: configured(t, "tables: {t: {"+settings+"}}")[0]}, Relation: rel, Origin: batch.Origin{Relation: rel.OID}}
 	if err := s.choose(identify(rel, s.Origin, previous)); err != nil {
@@ -35,7 +35,7 @@ func chosen(t *testing.T, settings string, rel source.Relation, previous batch.O
 func TestColumnsThroughAChange(t *testing.T) {
 	for _, c := range []struct {
 		settings                string
-		after                   source.Relation
+		after                   pg.Relation
 		shipped, changes, leaks string
 		readsDifferently        bool
 	}{

@@ -6,23 +6,23 @@ import (
 	"strings"
 
 	"waybill.invalid/pusher/internal/config"
-	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
 )
 
 // ToLock returns what a snapshot of the entry must lock.
-func (e Entry) ToLock() *source.Listed {
+func (e Entry) ToLock() *pg.Listed {
 	if e.Query != "" {
-		return source.AnyQuery
+		return pg.AnyQuery
 	}
 	return e.Listed
 }
 
 // describe reads the definition of the relation or the query, and tries the filter.
-func (s *Selection) describe(ctx context.Context, snapshot *source.Snapshot) error {
+func (s *Selection) describe(ctx context.Context, snapshot *pg.Snapshot) error {
 	var err error
 	if s.Query != "" {
 		// The line breaks end a trailing comment.
-		s.From = "(\n" + strings.TrimRight(s.Query, "; \t\r\n") + "\n) AS " + source.Ident(s.Table.Relation)
+		s.From = "(\n" + strings.TrimRight(s.Query, "; \t\r\n") + "\n) AS " + pg.Ident(s.Table.Relation)
 		s.Relation.Columns, err = snapshot.DescribeQuery(ctx, "SELECT * FROM "+s.From)
 		if err != nil {
 			return fmt.Errorf("query: %w", err)
@@ -40,7 +40,7 @@ func (s *Selection) describe(ctx context.Context, snapshot *source.Snapshot) err
 	return nil
 }
 
-func (s *Selection) describeRelation(ctx context.Context, snapshot *source.Snapshot) error {
+func (s *Selection) describeRelation(ctx context.Context, snapshot *pg.Snapshot) error {
 	var err error
 	s.From = s.Listed.SQL()
 	s.Relation, err = snapshot.Describe(ctx, *s.Listed)
@@ -61,7 +61,7 @@ func (s *Selection) describeRelation(ctx context.Context, snapshot *source.Snaps
 	}
 }
 
-func (s *Selection) describeComputed(ctx context.Context, snapshot *source.Snapshot, c config.Computed) (*candidate, error) {
+func (s *Selection) describeComputed(ctx context.Context, snapshot *pg.Snapshot, c config.Computed) (*candidate, error) {
 	sql := "(\n" + c.SQL + "\n)"
 	columns, err := snapshot.DescribeQuery(ctx, "SELECT "+sql+" FROM "+s.From)
 	if err != nil {

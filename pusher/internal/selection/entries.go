@@ -11,7 +11,7 @@ import (
 	"unicode"
 
 	"waybill.invalid/pusher/internal/config"
-	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/schema"
 )
 
@@ -19,7 +19,7 @@ import (
 type Entry struct {
 	config.Table
 	// Listed is nil for a query, and for a table that is not in the database.
-	Listed *source.Listed
+	Listed *pg.Listed
 	// Err is why the table cannot be copied as configured. Target is empty if that is the reason.
 	Err error
 
@@ -46,9 +46,9 @@ func TargetOf(t config.Table, schemaName, relation string) string {
 
 // Entries matches the config's tables with the database's. A table's own entry
 // wins over a pattern, and an earlier pattern over a later one.
-func Entries(tables []config.Table, listed []source.Listed) []Entry {
+func Entries(tables []config.Table, listed []pg.Listed) []Entry {
 	var entries []Entry
-	taken := map[*source.Listed]bool{}
+	taken := map[*pg.Listed]bool{}
 	for _, t := range tables {
 		if !t.Pattern {
 			e := exact(t, listed)
@@ -79,15 +79,15 @@ func Entries(tables []config.Table, listed []source.Listed) []Entry {
 	return entries
 }
 
-func exact(t config.Table, listed []source.Listed) Entry {
+func exact(t config.Table, listed []pg.Listed) Entry {
 	if t.Query != "" {
 		t.Mode, t.Target = config.Snapshot, TargetOf(t, t.Schema, t.Relation)
 		return Entry{Table: t}
 	}
-	if i := slices.IndexFunc(listed, func(l source.Listed) bool { return l.Schema == t.Schema && l.Name == t.Relation }); i >= 0 {
+	if i := slices.IndexFunc(listed, func(l pg.Listed) bool { return l.Schema == t.Schema && l.Name == t.Relation }); i >= 0 {
 		return settle(t, &listed[i])
 	}
-	var found []*source.Listed
+	var found []*pg.Listed
 	for i, l := range listed {
 		if t.Matches(l.Schema, l.Name) {
 			found = append(found, &listed[i])
@@ -109,7 +109,7 @@ func Vanished(t config.Table, schemaName, relation string) Entry {
 	return Entry{Table: t, Err: ErrVanished}
 }
 
-func settle(t config.Table, l *source.Listed) Entry {
+func settle(t config.Table, l *pg.Listed) Entry {
 	t.Name, t.Schema, t.Relation, t.Target = l.String(), l.Schema, l.Name, TargetOf(t, l.Schema, l.Name)
 	e := Entry{Table: t, Listed: l}
 	if l.Kind.Versioned() {
@@ -122,7 +122,7 @@ func settle(t config.Table, l *source.Listed) Entry {
 	return e
 }
 
-func expand(t config.Table, listed []source.Listed, taken map[*source.Listed]bool) []Entry {
+func expand(t config.Table, listed []pg.Listed, taken map[*pg.Listed]bool) []Entry {
 	var (
 		entries []Entry
 		columns []string

@@ -9,7 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"waybill.invalid/pusher/internal/config"
-	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
 )
 
 func configured(t *testing.T, yaml string) []config.Table {
@@ -26,11 +26,11 @@ func configured(t *testing.T, yaml string) []config.Table {
 }
 
 func TestEntries(t *testing.T) {
-	listed := []source.Listed{
-		{Schema: "public", Name: "Twin", Kind: source.Table}, {Schema: "public", Name: "twiN", Kind: source.Table},
-		{Schema: "s", Name: "OrderLines", Kind: source.Partitioned, Columns: []string{"id", "Card"}},
-		{Schema: "s", Name: "lines_1", Kind: source.Table, Inner: true, Columns: []string{"id"}},
-		{Schema: "s", Name: "v", Kind: source.View, Columns: []string{"id"}},
+	listed := []pg.Listed{
+		{Schema: "public", Name: "Twin", Kind: pg.Table}, {Schema: "public", Name: "twiN", Kind: pg.Table},
+		{Schema: "s", Name: "OrderLines", Kind: pg.Partitioned, Columns: []string{"id", "Card"}},
+		{Schema: "s", Name: "lines_1", Kind: pg.Table, Inner: true, Columns: []string{"id"}},
+		{Schema: "s", Name: "v", Kind: pg.View, Columns: []string{"id"}},
 	}
 	for yaml, want := range map[string][]string{
 		"tables: [s.*]":                                        {"s__OrderLines incremental", "s__v snapshot"},

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"waybill.invalid/pusher/internal/lineage"
+	"waybill.invalid/pusher/internal/source/postgres/lineage"
 	"waybill.invalid/shared/batch"
 )
 

@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"waybill.invalid/pusher/internal/config"
-	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
 )
 
 // rules are the whole config's exclusions, which reach beyond the entries that they are written under.
@@ -22,7 +22,7 @@ type rules struct {
 	originals func() []original
 }
 
-func newRules(tables []config.Table, listed []source.Listed) *rules {
+func newRules(tables []config.Table, listed []pg.Listed) *rules {
 	r := &rules{named: map[string][]config.Table{}}
 	for _, t := range tables {
 		r.everywhere = t.AlwaysExcluded
@@ -58,7 +58,7 @@ func (r *rules) entryFor(schemaName, relation string, partition bool) (config.Ta
 
 // excludedFrom returns the names of a relation's columns that the config excludes.
 // The defaults hold for a relation that is not copied too, since a view may read it.
-func (r *rules) excludedFrom(relation source.Definition) []string {
+func (r *rules) excludedFrom(relation pg.Definition) []string {
 	entry, covered := r.entryFor(relation.Schema, relation.Name, relation.Partition)
 	if !covered && !relation.Partition {
 		entry.Exclude = r.everywhere

@@ -9,8 +9,8 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"waybill.invalid/pusher/internal/config"
-	"waybill.invalid/pusher/internal/encode"
-	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/source/postgres/encode"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/schema"
 )
@@ -18,7 +18,7 @@ import (
 // Selection is what is copied of one table, as one snapshot has it.
 type Selection struct {
 	Entry
-	Relation source.Relation
+	Relation pg.Relation
 	// From is the SQL of the relation, and Filter of the condition on its rows.
 	From, Filter string
 	// Fields are the shipped columns, in the order of Shape's.
@@ -28,7 +28,7 @@ type Selection struct {
 	// KeyProven says that an index keeps the key unique and never NULL.
 	KeyProven bool
 	Origin    batch.Origin
-	// Slices are conditions by which a table of very many partitions is read. See source.Snapshot.Slices.
+	// Slices are conditions by which a table of very many partitions is read. See pg.Snapshot.Slices.
 	Slices []string
 	// formerKey holds the ids of the columns that the last batch had for its key.
 	formerKey []string
@@ -38,7 +38,7 @@ type Selection struct {
 
 // Field is one shipped column.
 type Field struct {
-	Source source.Column
+	Source pg.Column
 	// SQL gives the value in PostgreSQL.
 	SQL   string
 	Codec encode.Codec
@@ -57,13 +57,13 @@ func (f Field) MayRead(name string) bool { return mentions(f.SQL, name) }
 func (f Field) Copied() string {
 	sql := f.Codec.Select(f.SQL)
 	if f.roleClock && f.Source.Type.Temporal && sql != f.SQL {
-		return source.PrintedAsUsual(sql)
+		return pg.PrintedAsUsual(sql)
 	}
 	return sql
 }
 
 // Select describes an entry in a snapshot. Last is the table's last batch, or nil.
-func Select(ctx context.Context, s *source.Snapshot, e Entry, last *batch.Manifest) (*Selection, error) {
+func Select(ctx context.Context, s *pg.Snapshot, e Entry, last *batch.Manifest) (*Selection, error) {
 	sel := &Selection{Entry: e, Filter: "true"}
 	var previous batch.Origin
 	if last != nil {
@@ -96,7 +96,7 @@ func Select(ctx context.Context, s *source.Snapshot, e Entry, last *batch.Manife
 	if err := sel.checkFollowable(); err != nil {
 		return nil, err
 	}
-	for _, step := range []func(context.Context, *source.Snapshot) error{sel.checkNames, sel.useClock, sel.allowFunctions} {
+	for _, step := range []func(context.Context, *pg.Snapshot) error{sel.checkNames, sel.useClock, sel.allowFunctions} {
 		if err := step(ctx, s); err != nil {
 			return nil, err
 		}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
 )
 
 // configSQL returns all the SQL that the config has for the entry.
@@ -18,22 +18,22 @@ func (s *Selection) configSQL() string {
 	return strings.TrimSpace(strings.Join(texts, "\n"))
 }
 
-func (s *Selection) isView() bool { return s.Listed != nil && s.Listed.Kind == source.View }
+func (s *Selection) isView() bool { return s.Listed != nil && s.Listed.Kind == pg.View }
 
 // usePath lets the functions that a view or the config calls find what they would find for the role in psql.
-func (s *Selection) usePath(ctx context.Context, snapshot *source.Snapshot) error {
+func (s *Selection) usePath(ctx context.Context, snapshot *pg.Snapshot) error {
 	switch {
 	case s.configSQL() != "":
-		return snapshot.Use(ctx, source.ConfigPath)
+		return snapshot.Use(ctx, pg.ConfigPath)
 	case s.isView():
-		return snapshot.Use(ctx, source.RolePath)
+		return snapshot.Use(ctx, pg.RolePath)
 	default:
 		return nil
 	}
 }
 
 // checkNames refuses a name that could mean two things. The entry's SQL must have been described, which locks what it names.
-func (s *Selection) checkNames(ctx context.Context, snapshot *source.Snapshot) error {
+func (s *Selection) checkNames(ctx context.Context, snapshot *pg.Snapshot) error {
 	names := bareNames(s.configSQL(), relationOrCall)
 	if len(names) == 0 {
 		return nil
@@ -46,7 +46,7 @@ func (s *Selection) checkNames(ctx context.Context, snapshot *source.Snapshot) e
 }
 
 // allowFunctions tells the snapshot if reading the entry may call the database's own functions.
-func (s *Selection) allowFunctions(ctx context.Context, snapshot *source.Snapshot) error {
+func (s *Selection) allowFunctions(ctx context.Context, snapshot *pg.Snapshot) error {
 	calls := func(f Field) bool { return f.Unsteady || len(f.functions) > 0 }
 	if s.Query == "" && !s.isView() && s.SteadyFilter() && !slices.ContainsFunc(s.Fields, calls) {
 		return nil
@@ -63,7 +63,7 @@ func (s *Selection) allowFunctions(ctx context.Context, snapshot *source.Snapsho
 }
 
 // useClock has a view work out days and hours as it does for the role in psql. SQL from the config stays in UTC.
-func (s *Selection) useClock(ctx context.Context, snapshot *source.Snapshot) error {
+func (s *Selection) useClock(ctx context.Context, snapshot *pg.Snapshot) error {
 	if !s.isView() || s.configSQL() != "" {
 		return nil
 	}
@@ -77,7 +77,7 @@ func (s *Selection) useClock(ctx context.Context, snapshot *source.Snapshot) err
 		columns = append(columns, f.SQL)
 	}
 	if wrapped {
-		s.From = fmt.Sprintf("(SELECT %s FROM %s OFFSET 0) AS %s", strings.Join(columns, ", "), s.From, source.Ident(s.Listed.Name))
+		s.From = fmt.Sprintf("(SELECT %s FROM %s OFFSET 0) AS %s", strings.Join(columns, ", "), s.From, pg.Ident(s.Listed.Name))
 	}
-	return snapshot.Use(ctx, source.RoleClock)
+	return snapshot.Use(ctx, pg.RoleClock)
 }

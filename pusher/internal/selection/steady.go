@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"waybill.invalid/pusher/internal/config"
-	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
 )
 
 // A row's version vouches only for what is stored in the row. What else a value or the filter depends on is found here.
@@ -36,7 +36,7 @@ func (s *Selection) SteadyValues() bool {
 func (s *Selection) Steady() bool { return s.SteadyFilter() && s.SteadyValues() }
 
 // looksOutside reports whether an expression, which calls these functions, may read other tables or the catalog.
-func (s *Selection) looksOutside(ctx context.Context, snapshot *source.Snapshot, sql string, functions []source.Function) (bool, error) {
+func (s *Selection) looksOutside(ctx context.Context, snapshot *pg.Snapshot, sql string, functions []pg.Function) (bool, error) {
 	texts := []string{sql}
 	for _, f := range functions {
 		switch {
@@ -47,7 +47,7 @@ func (s *Selection) looksOutside(ctx context.Context, snapshot *source.Snapshot,
 			texts = append(texts, f.Body)
 		}
 	}
-	namesObjects := slices.ContainsFunc(s.Relation.Columns, func(c source.Column) bool { return c.Type.NamesObjects && namesAsText(sql, c.Name) })
+	namesObjects := slices.ContainsFunc(s.Relation.Columns, func(c pg.Column) bool { return c.Type.NamesObjects && namesAsText(sql, c.Name) })
 	catalog, relations := mayRead(texts)
 	if catalog || namesObjects || len(relations) == 0 {
 		return catalog || namesObjects, nil
@@ -80,8 +80,8 @@ func namesAsText(sql, column string) bool {
 }
 
 // calledFunctions returns the database's own functions that SQL calls, and those that they call.
-func calledFunctions(ctx context.Context, snapshot *source.Snapshot, sql string) ([]source.Function, error) {
-	var called []source.Function
+func calledFunctions(ctx context.Context, snapshot *pg.Snapshot, sql string) ([]pg.Function, error) {
+	var called []pg.Function
 	for unread := sql; unread != ""; {
 		found, err := snapshot.Functions(ctx, callsIn(unread))
 		if err != nil {

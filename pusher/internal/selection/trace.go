@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"waybill.invalid/pusher/internal/lineage"
-	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/source/postgres/lineage"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/batch"
 )
 
@@ -67,7 +67,7 @@ func (s *Selection) traceShipped(ctx context.Context, tracer *lineage.Tracer) ([
 		if !shipsFromSource(c) {
 			continue
 		}
-		traced, err := tracer.Trace(ctx, source.Place{Relation: s.Relation.OID, Number: c.Number})
+		traced, err := tracer.Trace(ctx, pg.Place{Relation: s.Relation.OID, Number: c.Number})
 		if err != nil {
 			return nil, err
 		}
@@ -79,7 +79,7 @@ func (s *Selection) traceShipped(ctx context.Context, tracer *lineage.Tracer) ([
 // matcher sets the columns that a selection comes from against the config and the heartbeats.
 type matcher struct {
 	*Selection
-	reader *source.Reader
+	reader *pg.Reader
 	known  Exclusions
 	// excluded holds the exclusions of each relation that has been met, by column.
 	excluded map[uint32]map[int16][]batch.Exclusion
@@ -132,7 +132,7 @@ func (m matcher) allExclusions(ctx context.Context) ([]batch.Exclusion, error) {
 	return all, nil
 }
 
-func (m matcher) exclusionsIn(ctx context.Context, relation source.Definition) (map[int16][]batch.Exclusion, error) {
+func (m matcher) exclusionsIn(ctx context.Context, relation pg.Definition) (map[int16][]batch.Exclusion, error) {
 	excluded, met := m.excluded[relation.OID]
 	if met {
 		return excluded, nil
@@ -155,7 +155,7 @@ func (m matcher) exclusionsIn(ctx context.Context, relation source.Definition) (
 }
 
 // configuredIn returns the config's exclusions from a relation, by column.
-func (m matcher) configuredIn(relation source.Definition) map[int16][]batch.Exclusion {
+func (m matcher) configuredIn(relation pg.Definition) map[int16][]batch.Exclusion {
 	excluded := map[int16][]batch.Exclusion{}
 	if relation.OID == m.Relation.OID {
 		// The selection knows its own columns by their former names too.
@@ -186,7 +186,7 @@ func (m matcher) stands(ctx context.Context, e *batch.Exclusion) (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		stands = !slices.ContainsFunc(places, func(p source.Place) bool { return m.placeOf(p.Relation, p.Number) == e.Place })
+		stands = !slices.ContainsFunc(places, func(p pg.Place) bool { return m.placeOf(p.Relation, p.Number) == e.Place })
 	}
 	m.standing[e] = stands
 	return stands, nil

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"waybill.invalid/pusher/internal/config"
-	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/batch"
 )
 
@@ -21,7 +21,7 @@ type original struct {
 	excluded []string
 }
 
-func (r *rules) findOriginals(tables []config.Table, listed []source.Listed) []original {
+func (r *rules) findOriginals(tables []config.Table, listed []pg.Listed) []original {
 	var originals []original
 	for _, l := range listed {
 		entry, _ := r.entryFor(l.Schema, l.Name, l.Inner)
@@ -38,7 +38,7 @@ func (r *rules) findOriginals(tables []config.Table, listed []source.Listed) []o
 }
 
 // LooksLikeCopy reports whether a column that two tables have was plainly copied from the second to the first.
-func LooksLikeCopy(table, of source.Listed, column string) bool {
+func LooksLikeCopy(table, of pg.Listed, column string) bool {
 	return original{name: of.Name, columns: of.Columns}.resembles(table.Name, table.Columns, column)
 }
 
@@ -75,7 +75,7 @@ func namedAfter(name, other string) bool {
 
 // copiedExclusions returns, by column, the exclusions of the tables that a pattern's table is plainly a copy of.
 func (s *Selection) copiedExclusions(known Exclusions) map[string][]batch.Exclusion {
-	if !s.Pattern || s.Listed.Kind == source.View || s.Listed.Kind == source.MaterializedView {
+	if !s.Pattern || s.Listed.Kind == pg.View || s.Listed.Kind == pg.MaterializedView {
 		return nil
 	}
 	var columns []string

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
 )
 
 // These read SQL by its text. They may find too much, as in a comment, which costs some work but gives no wrong value.
@@ -22,8 +22,8 @@ var (
 	literal  = regexp.MustCompile(`'[^']*'`)
 )
 
-func callsIn(sql string) source.Calls {
-	return source.Calls{Names: bareNames(sql, call), Fields: bareNames(sql, field), Operators: operator.FindAllString(sql, -1)}
+func callsIn(sql string) pg.Calls {
+	return pg.Calls{Names: bareNames(sql, call), Fields: bareNames(sql, field), Operators: operator.FindAllString(sql, -1)}
 }
 
 // bareNames returns the identifiers that a pattern finds in SQL, as PostgreSQL spells them, unless it finds a point beside them.

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"waybill.invalid/pusher/internal/config"
-	"waybill.invalid/pusher/internal/spell"
+	"waybill.invalid/pusher/internal/format"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/store"
 )
@@ -70,7 +70,7 @@ func (t Table) Problems() []Problem {
 	}
 	if wal := t.Heartbeat.RetainedWAL; wal > batch.MuchWAL {
 		problems = append(problems, Problem{
-			fmt.Sprintf("the replication slot keeps %s of WAL on the source", spell.Size(wal)),
+			fmt.Sprintf("the replication slot keeps %s of WAL on the source", format.Size(wal)),
 			"get every cdc table pushing again before the source's disk fills; see the runbook",
 		})
 	}

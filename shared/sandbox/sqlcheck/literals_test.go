@@ -17,7 +17,7 @@ import (
 )
 
 // literalsFile has one form a line: a type, a tab and the text. The encoder's tests keep it current.
-const literalsFile = "../../../pusher/internal/encode/testdata/literals.tsv"
+const literalsFile = "../../../pusher/internal/source/postgres/encode/testdata/literals.tsv"
 
 var layouts = map[string]string{
 	"DATE": time.DateOnly, "TIME": time.TimeOnly, "DATETIME": time.DateTime, "TIMESTAMP": time.DateTime + "-07",

@@ -1,0 +1,180 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"waybill.invalid/pusher/internal/config"
+	"waybill.invalid/pusher/internal/selection"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
+	"waybill.invalid/pusher/internal/source/postgres/scan"
+	"waybill.invalid/pusher/internal/source/postgres/trial"
+	"waybill.invalid/pusher/internal/state"
+	"waybill.invalid/shared/batch"
+	"waybill.invalid/shared/schema"
+)
+
+const editEntry = "change the table's entry in the config, or the table itself"
+
+// tableCheck collects the findings on one table.
+type tableCheck struct {
+	*checker
+	entry     selection.Entry
+	state     state.State
+	rows      int64
+	findings  []Finding
+	leftAside []string
+}
+
+func (t *tableCheck) problem(message, fix string) {
+	t.findings = append(t.findings, problem(t.entry.Name, message, fix))
+}
+
+func (t *tableCheck) advise(message, fix string) {
+	t.findings = append(t.findings, advice(t.entry.Name, message, fix))
+}
+
+func (t *tableCheck) refuse(err error) { t.problem(splitFix(err)) }
+
+// splitFix parts an error of the push's own code, which most often ends in its fix.
+func splitFix(err error) (message, fix string) {
+	message, fix = err.Error(), editEntry
+	for _, verb := range []string{"add", "change", "check", "choose", "correct", "give", "grant", "if", "list", "run", "set", "use", "write"} {
+		if cause, rest, found := strings.Cut(message, ": "+verb+" "); found {
+			message, fix = cause, verb+" "+rest
+		}
+	}
+	return message, fix
+}
+
+func (t *tableCheck) run(ctx context.Context) {
+	e := t.entry
+	if e.Paused {
+		t.advise("the table is paused, so it is neither pushed nor checked", "remove `paused` to go on")
+		return
+	}
+	retired := t.readState(ctx)
+	var obstacles []Finding
+	if e.Listed != nil {
+		obstacles = t.role.Obstacles(*e.Listed)
+	}
+	t.findings = append(t.findings, obstacles...)
+	switch vanished := errors.Is(e.Err, selection.ErrVanished); {
+	case vanished && retired:
+		return
+	case vanished && t.state.Previous != nil:
+		t.problem("the table has vanished from the source", "bring it back, or if that is meant, run `waybill push --confirm "+e.Name+"`")
+	case vanished:
+		t.problem("no such table or view in this database", "correct the name, or the database that `source` names")
+	case e.Err != nil:
+		t.refuse(e.Err)
+	}
+	if (e.Listed != nil || e.Query != "") && len(obstacles) == 0 {
+		earlier := t.findings
+		err := t.db.WithSnapshot(ctx, e.ToLock(), func(ctx context.Context, s *pg.Snapshot) error {
+			// A try that meets a lock is followed by another.
+			t.findings, t.leftAside = earlier, nil
+			return t.inspect(ctx, s)
+		})
+		if err != nil {
+			t.refuse(err)
+		}
+	}
+	t.findings = append(t.findings, checkPromise(t.config, e, t.rows)...)
+}
+
+// readState finds the table's last manifest, and reports whether the table is retired.
+func (t *tableCheck) readState(ctx context.Context) bool {
+	if t.bucket == nil || t.entry.Target == "" {
+		return false
+	}
+	s, err := state.Load(ctx, t.bucket, t.entry.Target)
+	if err != nil {
+		t.problem(err.Error(), BucketFix(err))
+	}
+	if err := s.CheckOwner(t.source, t.entry.Name); err != nil {
+		// The rest of the state is about the other database's table.
+		if !s.Heartbeat.Retired || t.entry.Listed != nil {
+			t.refuse(err)
+		}
+		return s.Heartbeat.Retired
+	}
+	if f := s.Progress.Blocked(); f != nil {
+		t.advise(fmt.Sprintf("batch %d is ERROR: %s", f.Batch, f.Cause), f.Remedy.Advice())
+	}
+	if cause := s.Heartbeat.Error; cause != "" {
+		t.advise("the last push failed: "+cause, "once the cause is gone, run `waybill push`")
+	}
+	t.state = s
+	return s.Heartbeat.Retired
+}
+
+func (t *tableCheck) inspect(ctx context.Context, s *pg.Snapshot) error {
+	sel, err := selection.Select(ctx, s, t.entry, t.state.Previous)
+	if err != nil {
+		return err
+	}
+	for _, c := range sel.Origin.Columns {
+		if c.ValueDigest == "" {
+			t.leftAside = append(t.leftAside, t.entry.Name+"."+c.Name)
+		}
+	}
+	t.adviseLayout(sel)
+	t.adviseTypes(sel)
+	t.adviseCredentials(sel)
+	t.adviseVariables()
+	table := scan.New(sel, s)
+	if t.state.Target != "" {
+		if err := t.guard(table, t.state); err != nil {
+			t.refuse(err)
+		}
+	}
+	if err := t.measure(ctx, table); err != nil {
+		return err
+	}
+	if err := table.CheckKey(ctx); err != nil {
+		t.refuse(pg.Explain(err))
+		return nil
+	}
+	size, err := trial.Encode(ctx, table, batch.Everything(sel.Shape), t.rows)
+	if size.Unfit > 0 {
+		t.advise("some sampled values do not fit their BigQuery type: the nearest value lands, and the exact text in "+schema.ExactColumn,
+			"none is needed; to have the exact text in the column itself, set `types: {COLUMN: STRING}`")
+	}
+	return err
+}
+
+// partitionsOfATable is BigQuery's limit.
+const partitionsOfATable = 10_000
+
+// measure estimates the table's rows, and sees that its partitions are within BigQuery's limits.
+func (t *tableCheck) measure(ctx context.Context, table *scan.Table) error {
+	column := table.PartitionColumn()
+	if column == "" && table.Mode == config.Snapshot {
+		return nil
+	}
+	sample, err := table.Sample(ctx, column)
+	if err != nil {
+		return err
+	}
+	shape, extent := table.Shape, sample.Extent()
+	t.rows, shape.Partition = sample.Rows, table.Partition(extent, sample.Rows, time.Now())
+	if err := shape.Validate(); err != nil {
+		t.refuse(err)
+		return nil
+	}
+	axis, _ := schema.AxisOf(shape.TypeOf(column))
+	if !axis.Timed() || extent == nil || table.PartitionBy.Unit == "" {
+		return nil
+	}
+	// The outermost values are left out, since an infinite date takes only one partition.
+	inner := sample.Quantiles[len(sample.Quantiles)/20 : len(sample.Quantiles)*19/20+1]
+	if n := (inner[len(inner)-1] - inner[0]) / shape.Partition.Width(axis); min(n, sample.Rows) > partitionsOfATable {
+		t.problem(fmt.Sprintf("by %s, %q spans over %d partitions, and a table may have %d",
+			table.PartitionBy.Unit, column, n, partitionsOfATable), "choose a longer unit in `partition_by`")
+	}
+	return nil
+}

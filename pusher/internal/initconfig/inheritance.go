@@ -1,0 +1,22 @@
+package initconfig
+
+import (
+	"context"
+	"errors"
+
+	"waybill.invalid/pusher/internal/selection"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
+	"waybill.invalid/pusher/internal/source/postgres/scan"
+)
+
+// keyFailsInHeirs reports whether a push would refuse the key, which no index enforces in the tables that inherit.
+func keyFailsInHeirs(ctx context.Context, s *pg.Snapshot, sel *selection.Selection) (bool, error) {
+	if !sel.Inherited() {
+		return false, nil
+	}
+	err := scan.New(sel, s).CheckKey(ctx)
+	if errors.Is(err, scan.ErrBadKey) {
+		return true, nil
+	}
+	return false, err
+}

@@ -1,0 +1,66 @@
+package cdc
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"waybill.invalid/pusher/internal/selection"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
+	"waybill.invalid/shared/batch"
+)
+
+// needsOldRows reports whether the settings cannot be honoured from a deleted row's key alone.
+func needsOldRows(sel *selection.Selection) bool {
+	return !sel.InsertsOnly && (sel.Changelog || sel.Where != "" || hasComputedKey(sel))
+}
+
+func hasComputedKey(sel *selection.Selection) bool {
+	return slices.ContainsFunc(sel.Shape.Key, func(name string) bool { return sel.Field(name).Source.Number == 0 })
+}
+
+// keyWithin reports whether there is a key, and it is made of no other columns than these.
+func keyWithin(sel *selection.Selection, columns []string) bool {
+	outside := func(name string) bool { return !slices.Contains(columns, sel.Field(name).Source.Name) }
+	return len(sel.Shape.Key) > 0 && !hasComputedKey(sel) && !slices.ContainsFunc(sel.Shape.Key, outside)
+}
+
+// sendsKey reports whether a change that comes without its old row still tells the key that the row had.
+func (f Facts) sendsKey(sel *selection.Selection) bool {
+	if len(f.Partial) == 0 {
+		// Such a change is from before FULL was set.
+		return keyWithin(sel, f.Primary)
+	}
+	return keyWithin(sel, f.Identifying)
+}
+
+// keyHolds reports whether no two rows can share the key even for a moment within a transaction.
+func (f Facts) keyHolds(sel *selection.Selection) bool {
+	return slices.ContainsFunc(f.Immediate, func(index string) bool {
+		return !slices.ContainsFunc(strings.Fields(index), func(number string) bool {
+			return number == "0" || !slices.ContainsFunc(sel.Shape.Key, func(name string) bool { return strconv.Itoa(int(sel.Field(name).Source.Number)) == number })
+		})
+	})
+}
+
+// mayHaveLackedFull reports whether a partition may have been written without REPLICA IDENTITY FULL since a position.
+func (f Facts) mayHaveLackedFull(since batch.Offset) bool {
+	return len(f.Partial) > 0 || since.Partial || !slices.Equal(f.Heaps, since.Heaps)
+}
+
+// outsideIdentity returns the places of the columns that an old row has only under FULL.
+func (f Facts) outsideIdentity(columns []pg.Column) []int {
+	var places []int
+	for i, c := range columns {
+		if !c.Generated && !slices.Contains(f.Primary, c.Name) && !slices.Contains(f.SomeIdentifying, c.Name) {
+			places = append(places, i)
+		}
+	}
+	return places
+}
+
+// wholeOldRow reports whether an old row that a message calls whole is so. The server labels a
+// partition's old row by the parent's replica identity, but fills it by the partition's own.
+func wholeOldRow(values [][]byte, outsideIdentity []int) bool {
+	return len(outsideIdentity) == 0 || slices.ContainsFunc(outsideIdentity, func(column int) bool { return values[column] != nil })
+}

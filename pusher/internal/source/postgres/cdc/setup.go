@@ -1,0 +1,193 @@
+package cdc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"waybill.invalid/pusher/internal/config"
+	"waybill.invalid/pusher/internal/selection"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
+)
+
+// Setup is what remains to be done before the `cdc` tables can be followed.
+type Setup struct {
+	// Statements are to be run in order, each on its own, by the tables' owner.
+	Statements []Statement
+	// Problems each name their fix. While there are any, nothing should be run.
+	Problems []error
+}
+
+// Captured returns the entries that have `mode: cdc`.
+func Captured(entries []selection.Entry) []selection.Entry {
+	return slices.DeleteFunc(slices.Clone(entries), func(e selection.Entry) bool { return e.Mode != config.CDC })
+}
+
+type server struct {
+	Database, Role, WALLevel string
+	Replicates, Standby      bool
+}
+
+func describeServer(ctx context.Context, r *pg.Reader) (server, error) {
+	found, err := pg.Collect[server](ctx, r, `SELECT current_database()::text, current_user::text, current_setting('wal_level'),
+  (SELECT rolsuper OR rolreplication FROM pg_roles WHERE rolname = current_user)
+    OR EXISTS (SELECT FROM pg_roles WHERE rolname = 'rds_replication' AND pg_has_role(oid, 'USAGE')),
+  pg_is_in_recovery()`)
+	if err != nil {
+		return server{}, err
+	}
+	return found[0], nil
+}
+
+// Inspect compares the database with what the config's `cdc` entries need. It only reads.
+func Inspect(ctx context.Context, db *pg.DB, bucket string, entries []selection.Entry) (Setup, error) {
+	entries = Captured(entries)
+	if len(entries) == 0 {
+		return Setup{}, nil
+	}
+	var (
+		setup      Setup
+		names      Names
+		slotExists bool
+	)
+	tables := make([]tableSetup, len(entries))
+	err := db.WithSnapshotOf(ctx, nil, func(ctx context.Context, s *pg.Snapshot) error {
+		server, err := describeServer(ctx, s.Reader)
+		if err != nil {
+			return err
+		}
+		names = NamesFor(bucket, server.Database)
+		setup.addServer(server)
+		if err := setup.addPublications(ctx, s.Reader, names, entries); err != nil {
+			return err
+		}
+		for i, e := range entries {
+			tables[i] = tableSetup{names: names, entry: e, all: entries}
+			tables[i].err = s.Try(ctx, func() error { return tables[i].plan(ctx, s) })
+		}
+		return s.QueryRow(ctx, "SELECT EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = $1::name)", names.Slot).Scan(&slotExists)
+	})
+	if err != nil {
+		return Setup{}, err
+	}
+	planLocked(ctx, db, tables)
+	for _, table := range tables {
+		if table.err != nil {
+			setup.refuse(fmt.Errorf("%s: %w", table.entry.Name, table.err))
+			continue
+		}
+		setup.Statements = append(setup.Statements, table.statements...)
+	}
+	// The slot comes last: it could not decode what was written before its publications existed.
+	if !slotExists {
+		setup.add("%s", createSlot(names))
+	}
+	return setup, nil
+}
+
+// planLocked waits for the tables that were locked, each in a snapshot of its own.
+func planLocked(ctx context.Context, db *pg.DB, tables []tableSetup) {
+	var waiting sync.WaitGroup
+	for i := range tables {
+		table := &tables[i]
+		if errors.Is(table.err, pg.ErrLocked) {
+			waiting.Go(func() { table.err = db.WithSnapshot(ctx, table.entry.Listed, table.plan) })
+		}
+	}
+	waiting.Wait()
+}
+
+func (s *Setup) addServer(server server) {
+	if server.WALLevel != "logical" {
+		s.refuse(errors.New("wal_level is not logical: run ALTER SYSTEM SET wal_level = logical, and restart the server"))
+	}
+	if server.Standby {
+		s.refuse(errStandby)
+	}
+	if !server.Replicates {
+		s.add("ALTER ROLE %s REPLICATION", pg.Ident(server.Role))
+	}
+}
+
+var errStandby = errors.New("`mode: cdc` reads from the primary, and this is a standby: change `source:`")
+
+func createSlot(names Names) string {
+	return fmt.Sprintf("SELECT pg_create_logical_replication_slot(%s, 'pgoutput')", pg.Literal(names.Slot))
+}
+
+func dropSlot(names Names) string {
+	return "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = " + pg.Literal(names.Slot)
+}
+
+func (s *Setup) add(format string, args ...any) {
+	s.Statements = append(s.Statements, Statement{SQL: fmt.Sprintf(format, args...)})
+}
+
+func (s *Setup) refuse(problem error) { s.Problems = append(s.Problems, problem) }
+
+// addPublications makes both publications, and takes out the tables that do not belong, or are only partly published.
+func (s *Setup) addPublications(ctx context.Context, r *pg.Reader, names Names, entries []selection.Entry) error {
+	for _, p := range []struct{ name, publish string }{{names.Changes, "insert, update, delete, truncate"}, {names.Inserts, "insert"}} {
+		found, err := pg.Collect[struct {
+			Publish string
+			Tables  []string
+		}](ctx, r, `SELECT concat_ws(', ', CASE WHEN pubinsert AND pubviaroot THEN 'insert' END, CASE WHEN pubupdate THEN 'update' END,
+    CASE WHEN pubdelete THEN 'delete' END, CASE WHEN pubtruncate THEN 'truncate' END),
+  ARRAY(SELECT format('%I.%I', n.nspname, c.relname) FROM pg_publication_rel AS r
+    JOIN pg_class AS c ON c.oid = r.prrelid JOIN pg_namespace AS n ON n.oid = c.relnamespace
+    WHERE r.prpubid = p.oid AND (r.prrelid != ALL ($2::text[]::regclass[]) OR coalesce(to_jsonb(r) ->> 'prqual', to_jsonb(r) ->> 'prattrs') IS NOT NULL))
+FROM pg_publication AS p WHERE pubname = $1::name`, p.name, membersOf(p.name, names, entries))
+		if err != nil {
+			return err
+		}
+		options := fmt.Sprintf("(publish = '%s', publish_via_partition_root = true)", p.publish)
+		if len(found) == 0 {
+			s.add("CREATE PUBLICATION %s WITH %s", p.name, options)
+			continue
+		}
+		for _, table := range found[0].Tables {
+			s.add("ALTER PUBLICATION %s DROP TABLE ONLY %s", p.name, table)
+		}
+		if found[0].Publish != p.publish {
+			s.add("ALTER PUBLICATION %s SET %s", p.name, options)
+		}
+	}
+	return nil
+}
+
+func membersOf(publication string, names Names, entries []selection.Entry) []string {
+	members := []string{}
+	for _, e := range entries {
+		if e.Listed != nil && names.Of(e) == publication {
+			members = append(members, e.Listed.SQL())
+		}
+	}
+	return members
+}
+
+// SlotState reports whether the bucket's slot exists, and whether it has lost WAL that it needs.
+func SlotState(ctx context.Context, db *pg.DB, bucket string) (exists, lost bool, err error) {
+	err = db.WithSnapshot(ctx, nil, func(ctx context.Context, s *pg.Snapshot) error {
+		server, err := describeServer(ctx, s.Reader)
+		if err != nil {
+			return err
+		}
+		return s.QueryRow(ctx, "SELECT count(*) > 0, count(*) FILTER (WHERE wal_status = 'lost') > 0 FROM pg_replication_slots WHERE slot_name = $1::name",
+			NamesFor(bucket, server.Database).Slot).Scan(&exists, &lost)
+	})
+	return exists, lost, err
+}
+
+// Teardown returns the statements that remove the slot and the publications, if they exist.
+func Teardown(ctx context.Context, db *pg.DB, bucket string) ([]Statement, error) {
+	var statements []Statement
+	err := db.WithSnapshot(ctx, nil, func(ctx context.Context, s *pg.Snapshot) error {
+		server, err := describeServer(ctx, s.Reader)
+		names := NamesFor(bucket, server.Database)
+		statements = []Statement{{SQL: dropSlot(names)}, {SQL: "DROP PUBLICATION IF EXISTS " + names.Changes + ", " + names.Inserts}}
+		return err
+	})
+	return statements, err
+}

@@ -1,0 +1,79 @@
+package cdc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"waybill.invalid/pusher/internal/selection"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
+)
+
+// tableSetup is one table's share of a Setup.
+type tableSetup struct {
+	names Names
+	entry selection.Entry
+	// all holds every captured entry.
+	all []selection.Entry
+
+	statements []Statement
+	err        error
+}
+
+// plan works the statements out anew.
+func (t *tableSetup) plan(ctx context.Context, snapshot *pg.Snapshot) error {
+	e := t.entry
+	if e.Err != nil {
+		return e.Err
+	}
+	facts, err := Describe(ctx, snapshot.Reader, t.names, e)
+	if err != nil {
+		return err
+	}
+	var sel *selection.Selection
+	err = snapshot.Try(ctx, func() (err error) {
+		sel, err = selection.Select(ctx, snapshot, e, nil)
+		return err
+	})
+	if err != nil && facts.Publication != "" && !errors.Is(err, pg.ErrLocked) {
+		// The config may call a column by a former name, which only the bucket knows. A push judges that.
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if err := facts.refusal(sel); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(t.all, func(other selection.Entry) bool { return slices.Contains(facts.Ancestors, other.Name) }) {
+		return errShadowed
+	}
+	t.statements, err = facts.identityStatements(sel)
+	if err != nil {
+		return err
+	}
+	var member bool
+	err = snapshot.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_publication AS p JOIN pg_publication_rel AS r ON r.prpubid = p.oid
+WHERE p.pubname = $1::name AND r.prrelid = $2::oid AND coalesce(to_jsonb(r) ->> 'prqual', to_jsonb(r) ->> 'prattrs') IS NULL)`,
+		t.names.Of(e), sel.Relation.OID).Scan(&member)
+	if !member {
+		t.statements = append(t.statements, Statement{SQL: fmt.Sprintf("ALTER PUBLICATION %s ADD TABLE ONLY %s", t.names.Of(e), e.Listed.SQL())})
+	}
+	return err
+}
+
+// identityStatements sets REPLICA IDENTITY FULL only for settings that need it, since it puts every old row in the WAL.
+func (f Facts) identityStatements(sel *selection.Selection) ([]Statement, error) {
+	if !needsOldRows(sel) || len(f.Partial) == 0 {
+		return nil, nil
+	}
+	if f.againstFull(sel) != "" {
+		return nil, f.WantOfFull(sel)
+	}
+	var statements []Statement
+	for _, table := range f.Partial {
+		statements = append(statements, Statement{SQL: "ALTER TABLE ONLY " + table + " REPLICA IDENTITY FULL", Optional: f.Full, locks: table})
+	}
+	return statements, nil
+}

@@ -1,0 +1,103 @@
+package export
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+
+	"waybill.invalid/pusher/internal/selection"
+	"waybill.invalid/pusher/internal/source/postgres/encode"
+	"waybill.invalid/pusher/internal/source/postgres/pg"
+	"waybill.invalid/pusher/internal/source/postgres/scan"
+	"waybill.invalid/shared/record"
+	"waybill.invalid/shared/schema"
+	"waybill.invalid/shared/sketch"
+)
+
+func copySketch(ctx context.Context, table *scan.Table, r *pg.Reader, piece scan.Piece, w *Writer) error {
+	var (
+		fields []selection.Field
+		text   []byte
+	)
+	for _, name := range table.Shape.Key {
+		fields = append(fields, table.Field(name))
+	}
+	sums := sketch.New(w.parts.Sketch.Capacity)
+	n, err := r.Copy(ctx, piece.SQL(r), encode.NewCopyWriter(len(fields), func(key [][]byte) error {
+		text = text[:0]
+		for i := range fields {
+			if text = appendKey(append(text, record.Separator...), &fields[i], key[i]); text == nil {
+				return encode.ErrMalformed
+			}
+		}
+		sums.Add(sketch.Hash(text[len(record.Separator):]))
+		return nil
+	}))
+	w.totals.Keys += n
+	w.parts.merge(sums)
+	return err
+}
+
+// appendKey spells one of a key's values for sketch.Hash.
+func appendKey(text []byte, f *selection.Field, value []byte) []byte {
+	if f.Codec.Type == schema.Timestamp || f.Codec.Type == schema.DateTime {
+		return strconv.AppendInt(text, encode.Position(f.Source.Type.OID, value), 10)
+	}
+	return f.Codec.AppendText(text, value)
+}
+
+func copyKeys(ctx context.Context, table *scan.Table, r *pg.Reader, piece scan.Piece, w *Writer) error {
+	keys := newKeyList(table, w)
+	n, err := r.Copy(ctx, piece.SQL(r), encode.NewCopyWriter(len(table.Shape.Key), keys.add))
+	w.totals.Keys += n
+	return errors.Join(err, keys.flush())
+}
+
+// longestRun keeps a run within what BigQuery will expand.
+const longestRun = 100_000
+
+// keyList writes the keys that a window still has. Consecutive integers become one record.
+type keyList struct {
+	writer   *Writer
+	columns  []int
+	integers bool
+	fields   [][]byte
+	// The open run is length keys from first on.
+	first, length int64
+}
+
+func newKeyList(table *scan.Table, w *Writer) *keyList {
+	k := &keyList{writer: w, fields: make([][]byte, len(table.Fields))}
+	for _, name := range table.Shape.Key {
+		k.columns = append(k.columns, table.Shape.Index(name))
+	}
+	k.integers = table.RunsKeys()
+	return k
+}
+
+func (k *keyList) add(key [][]byte) error {
+	if !k.integers {
+		for i, column := range k.columns {
+			k.fields[column] = key[i]
+		}
+		return k.writer.Write(encode.Head{Op: record.Keep}, k.fields)
+	}
+	value := encode.Int(key[0])
+	if k.length > 0 && k.length < longestRun && value == k.first+k.length {
+		k.length++
+		return nil
+	}
+	err := k.flush()
+	k.first, k.length, k.fields[k.columns[0]] = value, 1, slices.Clone(key[0])
+	return err
+}
+
+func (k *keyList) flush() error {
+	if k.length == 0 {
+		return nil
+	}
+	following := k.length - 1
+	k.length = 0
+	return k.writer.Write(encode.Head{Op: record.Keep, Number: following}, k.fields)
+}

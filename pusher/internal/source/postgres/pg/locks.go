@@ -1,0 +1,123 @@
+package pg
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/googleapis/gax-go/v2"
+)
+
+// A session that waits for one lock while it holds another can deadlock with the application, and
+// stalls whoever queues behind it. So a snapshot waits only for its first lock. For any
+// other it gives up at once, lets go of all that it holds, and starts again.
+
+// LockPatience is how long a read keeps starting again while something that it needs is locked.
+const LockPatience = 30 * time.Second
+
+// patiently repeats an attempt for as long as it meets a lock, up to LockPatience.
+func patiently(ctx context.Context, attempt func() error) error {
+	pauses := gax.Backoff{Initial: 50 * time.Millisecond, Max: 2 * time.Second}
+	err := attempt()
+	deadline := time.Now().Add(LockPatience)
+	for errors.Is(err, ErrLocked) && time.Now().Before(deadline) {
+		if err := gax.Sleep(ctx, pauses.Pause()); err != nil {
+			return err
+		}
+		err = attempt()
+	}
+	return err
+}
+
+// awaitLock queues for the table itself, so that a stream of exclusive locks cannot keep it out.
+// A view has no such lock: LOCK TABLE goes on to the tables that it reads.
+func awaitLock(table *Listed) string {
+	if table == nil || !table.Kind.Versioned() {
+		return ""
+	}
+	return "SET LOCAL lock_timeout = '1s'; LOCK TABLE ONLY " + table.SQL() + " IN ACCESS SHARE MODE; " + neverWait
+}
+
+// neverWait sets the shortest timeout that there is.
+const neverWait = "SET LOCAL lock_timeout = '1ms'; "
+
+// AllowFunctions readies the snapshot for a query that may call the database's own functions. One of those could catch
+// the error of a lock timeout, and answer as if a table were empty. So the query's own locks
+// are taken now, and any further lock is waited for until the watcher ends the snapshot, which cannot be caught.
+func (s *Snapshot) AllowFunctions(ctx context.Context, query string) error {
+	if _, err := s.conn.Exec(ctx, "EXPLAIN "+query); err != nil {
+		return err
+	}
+	if s.db.hasHeavy.Load() {
+		const held = `SELECT count(*) FILTER (WHERE c.relkind NOT IN ('i', 'I')), count(*), ` + roomSQL + `
+FROM pg_locks AS l JOIN pg_class AS c ON c.oid = l.relation WHERE l.pid = pg_backend_pid()`
+		var demand LockDemand
+		if err := s.QueryRow(ctx, held).Scan(&demand.Tables, &demand.Locks, &demand.Room); err != nil {
+			return err
+		}
+		if err := demand.Afford(demand.Locks); err != nil {
+			return err
+		}
+	}
+	return s.Use(ctx, "SET LOCAL lock_timeout = 0; ")
+}
+
+// takeLocks locks the table and all below it.
+func takeLocks(table *Listed) string {
+	if table == nil || !table.Kind.lockable() {
+		return ""
+	}
+	return "LOCK TABLE " + table.SQL() + " IN ACCESS SHARE MODE NOWAIT; "
+}
+
+// LockDemand sets the locks that a table needs against the server's room for them.
+// That room is shared: once it is full, the application's queries fail too.
+type LockDemand struct {
+	// Tables counts the table and those below it. A snapshot holds a lock on each.
+	Tables int
+	// Locks adds their indexes, which a query locks as well.
+	Locks int
+	// Room is what max_locks_per_transaction provides for all sessions together.
+	Room int
+}
+
+const roomSQL = `current_setting('max_locks_per_transaction')::int8
+  * (current_setting('max_connections')::int + current_setting('max_prepared_transactions')::int)`
+
+// heavy reports whether so many readers, each with all the locks, would take over a quarter of the room.
+func (d LockDemand) heavy(readers int) bool { return d.Locks*readers > d.Room/4 }
+
+// Afford fails if one reader may not hold so many locks. Past its room the server has only some slack, which is left to the application.
+func (d LockDemand) Afford(locks int) error {
+	if locks <= d.Room {
+		return nil
+	}
+	return fmt.Errorf("reading %d tables and partitions at once takes %d locks, and the server has room for %d, which the application needs too: "+
+		"set max_locks_per_transaction %d times as high", d.Tables, locks, d.Room, (2*locks+d.Room-1)/d.Room)
+}
+
+// Heavy reports whether a table takes so many locks that it must be read with care.
+func (db *DB) Heavy(table *Listed) bool { return table != nil && table.heavy(db.Readers()) }
+
+func (db *DB) noteHeavy(listed []Listed) {
+	db.hasHeavy.Store(slices.ContainsFunc(listed, func(table Listed) bool { return db.Heavy(&table) }))
+}
+
+// admit waits until the tables' locks fit beside those of the other snapshots, and returns how to leave.
+func (db *DB) admit(ctx context.Context, tables []*Listed) (leave func(), err error) {
+	mayBeHeavy := func(table *Listed) bool {
+		readsOthers := table != nil && (table.Kind == View || table == AnyQuery)
+		return db.Heavy(table) || (readsOthers && db.hasHeavy.Load())
+	}
+	if !slices.ContainsFunc(tables, mayBeHeavy) {
+		return func() {}, nil
+	}
+	return func() { db.heavyRead.Release(1) }, db.heavyRead.Acquire(ctx, 1)
+}
+
+// AwaitUnlocked returns once a table could be read, or with ErrLocked after LockPatience.
+func (db *DB) AwaitUnlocked(ctx context.Context, table *Listed) error {
+	return db.WithSnapshot(ctx, table, func(context.Context, *Snapshot) error { return nil })
+}

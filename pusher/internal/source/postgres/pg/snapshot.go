@@ -1,0 +1,218 @@
+package pg
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"waybill.invalid/pusher/internal/source/postgres/encode"
+)
+
+// With row_security off, a policy that would hide rows raises an error instead
+// of producing a short copy. The idle limit outlasts a slow upload, yet frees
+// the source of a pusher whose host has gone.
+const begin = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; ` + encode.Settings + `;
+SET LOCAL row_security = off; SET LOCAL search_path = pg_catalog, public; SET LOCAL standard_conforming_strings = on;
+SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = '30min';
+SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0; ` + neverWait
+
+// Snapshot is one read-only view of the database. It holds back vacuum while it lasts.
+type Snapshot struct {
+	Moment
+	*Reader
+	db         *DB
+	pid        int32
+	serverTime time.Time
+	// locked holds the tables that another session has kept out of the snapshot.
+	locked map[*Listed]bool
+	// settings is SQL that every reader must run to read as the first one does.
+	settings string
+	// exported lets other connections share the view. It is empty until one does.
+	exported string
+
+	// busy is held while the connection is in use beside KeepAlive.
+	busy   sync.Mutex
+	pidsMu sync.Mutex
+	joined map[int32]bool
+}
+
+// WithSnapshot runs read on a new snapshot. The table, if one is given, is locked before the
+// snapshot is taken: a rewrite in between would make it read as empty.
+// If read meets a lock, it is run again on another snapshot.
+func (db *DB) WithSnapshot(ctx context.Context, table *Listed, read func(context.Context, *Snapshot) error) error {
+	if table != nil && table.Kind.Versioned() {
+		if err := table.Afford(table.Tables); err != nil {
+			return err
+		}
+	}
+	lock := func(s *Snapshot) error {
+		_, err := s.conn.Exec(ctx, begin+awaitLock(table)+takeLocks(table))
+		return err
+	}
+	return patiently(ctx, func() error { return db.snapshot(ctx, []*Listed{table}, lock, read) })
+}
+
+// WithSnapshotOf runs read once, on a snapshot of those tables that can be locked at once. See Snapshot.Lacks.
+func (db *DB) WithSnapshotOf(ctx context.Context, tables []*Listed, read func(context.Context, *Snapshot) error) error {
+	var together LockDemand
+	for _, table := range tables {
+		together.Tables += table.Tables
+		together.Room = table.Room
+	}
+	if err := together.Afford(together.Tables); err != nil {
+		return err
+	}
+	lock := func(s *Snapshot) error {
+		if _, err := s.conn.Exec(ctx, begin); err != nil {
+			return err
+		}
+		for _, table := range tables {
+			_, err := s.conn.Exec(ctx, "SAVEPOINT attempt; "+takeLocks(table)+"RELEASE attempt")
+			if errors.Is(Explain(err), ErrLocked) {
+				s.locked[table] = true
+				_, err = s.conn.Exec(ctx, endAttempt)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return db.snapshot(ctx, tables, lock, read)
+}
+
+// Lacks reports whether a table was left out of the snapshot because it was locked.
+func (s *Snapshot) Lacks(table *Listed) bool { return s.locked[table] }
+
+func (db *DB) snapshot(ctx context.Context, tables []*Listed, lock func(*Snapshot) error, read func(context.Context, *Snapshot) error) error {
+	leave, err := db.admit(ctx, tables)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	conn, err := db.pool.Acquire(ctx)
+	if err != nil {
+		return fmt.Errorf("connect to PostgreSQL: %w", err)
+	}
+	defer release(ctx, conn)
+	s := &Snapshot{Reader: &Reader{conn: conn}, db: db, locked: map[*Listed]bool{}, joined: map[int32]bool{}}
+	if err := s.open(ctx, lock); err != nil {
+		return s.explain(ctx, err)
+	}
+	watched, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	go s.watch(watched, end)
+	err = read(watched, s)
+	if err != nil && ctx.Err() == nil && watched.Err() != nil {
+		return context.Cause(watched)
+	}
+	return s.explain(ctx, err)
+}
+
+// open begins the transaction and takes its snapshot, without the functions that the server withholds.
+func (s *Snapshot) open(ctx context.Context, lock func(*Snapshot) error) error {
+	if err := checkVersion(s.conn.Conn().PgConn().ParameterStatus("server_version")); err != nil {
+		return err
+	}
+	for probed := false; ; probed = true {
+		s.Taken = time.Now().UTC()
+		if err := lock(s); err != nil {
+			return err
+		}
+		err := s.place(ctx)
+		if probed || !isRefusal(err) {
+			return err
+		}
+		if _, err := s.conn.Exec(ctx, "ROLLBACK"); err != nil {
+			return err
+		}
+		if err := s.db.findWithheld(ctx, s.Reader); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *Snapshot) explain(ctx context.Context, err error) error {
+	err = Explain(err)
+	if err != nil && ctx.Err() == nil && s.Broken() && lostConnection(err) && !errors.Is(err, ErrInterrupted) {
+		return fmt.Errorf("%w: %w", ErrInterrupted, err)
+	}
+	return err
+}
+
+// Try runs one table's share of a snapshot, so that its failure leaves the snapshot usable for the others.
+func (s *Snapshot) Try(ctx context.Context, read func() error) error {
+	if err := s.export(ctx); err != nil {
+		return s.explain(ctx, err)
+	}
+	return s.explain(ctx, s.attempt(ctx, s.settings, read))
+}
+
+// Broken reports whether the snapshot's connection is lost.
+func (s *Snapshot) Broken() bool { return s.conn.Conn().IsClosed() }
+
+// KeepAlive keeps the server from ending the snapshot as idle while work goes on elsewhere.
+// Work may use the snapshot only through Interject.
+func (s *Snapshot) KeepAlive(ctx context.Context, work func() error) error {
+	done := make(chan struct{})
+	var pinging sync.WaitGroup
+	defer pinging.Wait()
+	defer close(done)
+	pinging.Go(func() {
+		for tick := time.Tick(time.Second); ; {
+			select {
+			case <-done:
+				return
+			case <-tick:
+			}
+			s.busy.Lock()
+			_, _ = s.conn.Exec(ctx, "SELECT") // the snapshot's next use meets the same failure
+			s.busy.Unlock()
+		}
+	})
+	return work()
+}
+
+// Interject is Try for the work of KeepAlive.
+func (s *Snapshot) Interject(ctx context.Context, read func() error) error {
+	s.busy.Lock()
+	defer s.busy.Unlock()
+	return s.Try(ctx, read)
+}
+
+// release ends the transaction. The pool closes a connection on which that fails.
+func release(ctx context.Context, conn *pgxpool.Conn) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	_, _ = conn.Exec(ctx, "ROLLBACK")
+	conn.Release()
+}
+
+// AwaitDurable returns once no crash can undo a commit that the snapshot sees.
+//
+// WAL that no commit needs may stay unflushed on an idle server. The WAL writer
+// takes up every asynchronous commit within three of its rounds, so after that
+// long it is enough that all that is written is flushed.
+func (s *Snapshot) AwaitDurable(ctx context.Context) error {
+	if s.Standby {
+		return nil
+	}
+	const flushed = `SELECT pg_current_wal_flush_lsn() - '0/0' >= $1::int8
+  OR (clock_timestamp() - $2::timestamptz > 3 * current_setting('wal_writer_delay')::interval
+    AND pg_current_wal_flush_lsn() >= pg_current_wal_lsn())`
+	for {
+		var durable bool
+		if err := s.conn.QueryRow(ctx, flushed, s.LSN, s.serverTime).Scan(&durable); err != nil || durable {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return errors.Join(ctx.Err(), errors.New("waiting for PostgreSQL to flush its WAL"))
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+}

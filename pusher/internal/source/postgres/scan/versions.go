@@ -1,0 +1,49 @@
+package scan
+
+import (
+	"fmt"
+	"math"
+
+	"waybill.invalid/pusher/internal/source/postgres/pg"
+	"waybill.invalid/shared/batch"
+)
+
+// A frozen row keeps its 32-bit xmin for ever, so on an old server its age can be any number, a negative one too.
+// A row is therefore recent only if its age lies between a transaction's and that of the snapshot's end.
+
+// version spells a row's xmin as a number. That is far cheaper through its age than through text, but the reserved IDs have no age.
+func version(r *pg.Reader) string {
+	return fmt.Sprintf("coalesce((%d::int8 - nullif(age(xmin), %d)) & %d, xmin::text::int8)", r.Reference(), math.MaxInt32, uint32(math.MaxUint32))
+}
+
+// writtenSince spells that a row of the given age was written from a transaction on, which depends on its window.
+// Zero stands for any row.
+func (t *Table) writtenSince(r *pg.Reader, age string, s bins, slot string, since func(batch.Window) uint64) string {
+	ages := func(w batch.Window) (youngest, oldest int32) { return t.agesSince(r, since(w)) }
+	youngest := s.each(slot, func(w batch.Window) int32 {
+		youngest, _ := ages(w)
+		return youngest
+	})
+	oldest := s.each(slot, func(w batch.Window) int32 {
+		_, oldest := ages(w)
+		return oldest
+	})
+	return fmt.Sprintf("(%s <= %s AND %[1]s >= %[3]s)", age, oldest, youngest)
+}
+
+// agesSince returns the ages that the rows written from a transaction on can have.
+func (t *Table) agesSince(r *pg.Reader, since uint64) (youngest, oldest int32) {
+	if since == 0 {
+		return math.MinInt32, math.MaxInt32
+	}
+	return r.Age(t.Snapshot.Xmax - 1), r.Age(since)
+}
+
+func (t *Table) rowWrittenSince(r *pg.Reader, since uint64) string {
+	youngest, oldest := t.agesSince(r, since)
+	return fmt.Sprintf("age(xmin) BETWEEN %d AND %d", youngest, oldest)
+}
+
+func xminOf(w batch.Window) uint64 { return w.Xmin }
+
+func xmaxOf(w batch.Window) uint64 { return w.Xmax }
