@@ -74,6 +74,14 @@ func (t Table) TypeOf(name string) Type {
 // IntegerKey reports whether the key is one integer, so that keys can be listed as runs.
 func (t Table) IntegerKey() bool { return len(t.Key) == 1 && t.TypeOf(t.Key[0]) == Int64 }
 
+// Movable reports whether a row can change its window and keep its key.
+func (t Table) Movable() bool {
+	return len(t.Key) > 0 && t.Cursor != "" && t.Cursor != HashColumn && !slices.Contains(t.Key, t.Cursor)
+}
+
+// TracksKeys reports whether windows record the range of their keys, which tells where a moved row may have been.
+func (t Table) TracksKeys() bool { return t.Movable() && t.TypeOf(t.Key[0]) == Int64 }
+
 // Sketchable reports whether there is a key whose values both sides can spell alike.
 func (t Table) Sketchable() bool {
 	spelt := []Type{Int64, Numeric, Date, DateTime, Timestamp, String}

@@ -9,9 +9,9 @@ import (
 
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/plan"
-	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source/postgres/export"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
+	"waybill.invalid/pusher/internal/source/postgres/projection"
 	"waybill.invalid/pusher/internal/source/postgres/scan"
 	"waybill.invalid/shared/batch"
 )
@@ -65,14 +65,14 @@ func (p *pass) newParts(base baseline) *export.Parts {
 
 // read takes a snapshot, after the baseline was read, and stores the rows that can be compared.
 func (p *pass) read(ctx context.Context, c *chunk) error {
-	return p.DB.WithSnapshot(ctx, p.entry.ToLock(), func(ctx context.Context, s *pg.Snapshot) error {
+	return p.DB.WithSnapshot(ctx, projection.ToLock(p.entry), func(ctx context.Context, s *pg.Snapshot) error {
 		// An earlier try may have met a lock.
 		if err := c.parts.Discard(ctx); err != nil {
 			return err
 		}
 		c.parts = p.newParts(c.base)
 		was := c.base.Origin
-		all, err := selection.Select(ctx, s, p.entry, &c.base.Manifest)
+		all, err := projection.Select(ctx, s, p.entry, &c.base.Manifest)
 		if err != nil {
 			return err
 		}

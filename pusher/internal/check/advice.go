@@ -7,14 +7,14 @@ import (
 
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"waybill.invalid/pusher/internal/catalog"
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/credential"
-	"waybill.invalid/pusher/internal/selection"
-	"waybill.invalid/pusher/internal/source/postgres/pg"
+	"waybill.invalid/pusher/internal/source/postgres/projection"
 	"waybill.invalid/shared/schema"
 )
 
-func (t *tableCheck) adviseLayout(sel *selection.Selection) {
+func (t *tableCheck) adviseLayout(sel *projection.Projection) {
 	if sel.Mode != config.Incremental {
 		return
 	}
@@ -33,13 +33,13 @@ func (t *tableCheck) adviseLayout(sel *selection.Selection) {
 	cursor := sel.Field(sel.Shape.Cursor)
 	if !cursor.Source.Indexed {
 		concurrently := "CONCURRENTLY "
-		if sel.Listed.Kind == pg.Partitioned {
+		if sel.Listed.Kind == catalog.Partitioned {
 			concurrently = ""
 		}
 		t.advise(fmt.Sprintf("the cursor %q has no index, so finding new rows reads the whole table", cursor.Source.Name),
 			fmt.Sprintf("CREATE INDEX %sON %s (%s);", concurrently, sel.From, strings.ReplaceAll(cursor.SQL, "\n", "")))
 	}
-	if sel.Movable() && SoundsMutable(cursor.Source.Name) {
+	if sel.Shape.Movable() && SoundsMutable(cursor.Source.Name) {
 		t.advise(fmt.Sprintf("the cursor %q sounds as if it changes, and a row that moves costs more to merge", cursor.Source.Name),
 			"updates are found without it: choose a column that never changes, or leave `cursor` out")
 	}
@@ -53,7 +53,7 @@ func SoundsMutable(column string) bool {
 		})
 }
 
-func (t *tableCheck) adviseTypes(sel *selection.Selection) {
+func (t *tableCheck) adviseTypes(sel *projection.Projection) {
 	for _, f := range sel.Fields {
 		pg := f.Source.Type
 		if pg.OID != pgtype.NumericOID || pg.Typmod != -1 || f.Codec.Type == schema.String {
@@ -68,7 +68,7 @@ func (t *tableCheck) adviseTypes(sel *selection.Selection) {
 	}
 }
 
-func (t *tableCheck) adviseCredentials(sel *selection.Selection) {
+func (t *tableCheck) adviseCredentials(sel *projection.Projection) {
 	// The columns that are not copied help to tell what the table is.
 	var columns []credential.Column
 	for _, c := range sel.Relation.Columns {

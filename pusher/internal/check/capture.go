@@ -43,7 +43,7 @@ func (k *checker) checkSlot(ctx context.Context, entries []selection.Entry) {
 	switch exists, lost, err := cdc.SlotState(ctx, k.db, k.config.Bucket); {
 	case err != nil:
 		k.add(problem("cdc", err.Error(), ConnectionFix(err)))
-	case exists && len(cdc.Captured(entries)) == 0:
+	case exists && len(selection.Captured(entries)) == 0:
 		k.add(advice("cdc", "the bucket's replication slot keeps WAL, and no table of this config reads it", "unless another host's config does, run `waybill cdc teardown`"))
 	case lost:
 		k.add(problem("cdc", "the replication slot has lost WAL, and the changes in it", "run `waybill push`, which makes a new slot and copies the tables afresh"))

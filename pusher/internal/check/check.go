@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"waybill.invalid/pusher/internal/catalog"
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/push"
 	"waybill.invalid/pusher/internal/selection"
@@ -137,15 +138,15 @@ func (k *checker) checkTables(ctx context.Context, entries []selection.Entry) {
 	}
 }
 
-func (k *checker) listUncopied(listed []pg.Listed, entries []selection.Entry) {
+func (k *checker) listUncopied(listed []catalog.Listed, entries []selection.Entry) {
 	copied := map[string]bool{}
 	for _, e := range entries {
 		if e.Listed != nil {
-			copied[e.Listed.SQL()] = true
+			copied[pg.Name(*e.Listed)] = true
 		}
 	}
 	for _, l := range listed {
-		if !l.Inner && !copied[l.SQL()] {
+		if !l.Inner && !copied[pg.Name(l)] {
 			k.report.TablesNotCopied = append(k.report.TablesNotCopied, l.String())
 		}
 	}

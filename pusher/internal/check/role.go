@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"waybill.invalid/pusher/internal/catalog"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 )
 
@@ -37,10 +38,10 @@ FROM pg_roles WHERE rolname = current_user`
 }
 
 // Obstacles returns what keeps the role from reading all of a relation. Each fix is SQL.
-func (r Role) Obstacles(l pg.Listed) []Finding {
+func (r Role) Obstacles(l catalog.Listed) []Finding {
 	var found []Finding
 	if !l.Readable {
-		fix := fmt.Sprintf("GRANT SELECT ON %s TO %s;", l.SQL(), r.Name)
+		fix := fmt.Sprintf("GRANT SELECT ON %s TO %s;", pg.Name(l), r.Name)
 		if slices.Contains(r.closed, l.Schema) {
 			fix = fmt.Sprintf("GRANT USAGE ON SCHEMA %s TO %s; %s", pg.Ident(l.Schema), r.Name, fix)
 		}

@@ -10,6 +10,7 @@ import (
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
+	"waybill.invalid/pusher/internal/source/postgres/projection"
 	"waybill.invalid/pusher/internal/source/postgres/scan"
 	"waybill.invalid/pusher/internal/source/postgres/trial"
 	"waybill.invalid/pusher/internal/state"
@@ -74,7 +75,7 @@ func (t *tableCheck) run(ctx context.Context) {
 	}
 	if (e.Listed != nil || e.Query != "") && len(obstacles) == 0 {
 		earlier := t.findings
-		err := t.db.WithSnapshot(ctx, e.ToLock(), func(ctx context.Context, s *pg.Snapshot) error {
+		err := t.db.WithSnapshot(ctx, projection.ToLock(e), func(ctx context.Context, s *pg.Snapshot) error {
 			// A try that meets a lock is followed by another.
 			t.findings, t.leftAside = earlier, nil
 			return t.inspect(ctx, s)
@@ -113,7 +114,7 @@ func (t *tableCheck) readState(ctx context.Context) bool {
 }
 
 func (t *tableCheck) inspect(ctx context.Context, s *pg.Snapshot) error {
-	sel, err := selection.Select(ctx, s, t.entry, t.state.Previous)
+	sel, err := projection.Select(ctx, s, t.entry, t.state.Previous)
 	if err != nil {
 		return err
 	}

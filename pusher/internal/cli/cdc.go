@@ -82,7 +82,7 @@ func planSetup(ctx context.Context, c config.Config, db *pg.DB) ([]cdc.Statement
 	if err != nil {
 		return nil, err
 	}
-	entries := cdc.Captured(selection.Entries(c.Tables, listed))
+	entries := selection.Captured(selection.Entries(c.Tables, listed))
 	if len(entries) == 0 {
 		return nil, usageError{errors.New("no table of the config has `mode: cdc`")}
 	}

@@ -101,3 +101,6 @@ const (
 	SchemaFollow SchemaChange = "follow"
 	SchemaStop   SchemaChange = "stop"
 )
+
+// TimerPeriod is how often the packaged timer starts a push.
+const TimerPeriod = 15 * time.Minute

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"waybill.invalid/pusher/internal/credential"
-	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
+	"waybill.invalid/pusher/internal/source/postgres/projection"
 )
 
 // columnTypesSQL reads only the catalog, so it covers the relations that the role may not read yet.
@@ -47,8 +47,8 @@ func excludeByName(ctx context.Context, reader *pg.Reader, tables []*table) erro
 		columns[relation] = append(columns[relation], credential.Column{Name: r.Column, Type: r.Type})
 	}
 	for _, t := range tables {
-		t.oid = oids[t.listed.SQL()]
-		t.credentials = credential.Find(t.Relation, columns[t.listed.SQL()])
+		t.oid = oids[pg.Name(t.listed)]
+		t.credentials = credential.Find(t.Relation, columns[pg.Name(t.listed)])
 		t.Exclude = slices.Clone(t.credentials)
 		if len(t.credentials) > 0 {
 			t.note("What looks like a credential is excluded: %s. To copy one, take it out of `exclude`.", strings.Join(t.credentials, ", "))
@@ -58,7 +58,7 @@ func excludeByName(ctx context.Context, reader *pg.Reader, tables []*table) erro
 }
 
 // lostKey reports whether the table had a key, and has none without its credentials.
-func (t *table) lostKey(sel *selection.Selection) bool {
+func (t *table) lostKey(sel *projection.Projection) bool {
 	if len(sel.Shape.Key) > 0 {
 		return false
 	}

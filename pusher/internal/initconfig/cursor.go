@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"waybill.invalid/pusher/internal/check"
-	"waybill.invalid/pusher/internal/selection"
+	"waybill.invalid/pusher/internal/source/postgres/projection"
 	"waybill.invalid/shared/schema"
 )
 
@@ -17,7 +17,7 @@ var (
 )
 
 // chooseCursor takes an indexed column that never changes. Without one, the key bounds the windows.
-func (t *table) chooseCursor(sel *selection.Selection) {
+func (t *table) chooseCursor(sel *projection.Projection) {
 	keyless := len(sel.Shape.Key) == 0
 	var doubtful, unindexed []string
 	for _, f := range sel.Fields {

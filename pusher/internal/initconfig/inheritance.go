@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 
-	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
+	"waybill.invalid/pusher/internal/source/postgres/projection"
 	"waybill.invalid/pusher/internal/source/postgres/scan"
 )
 
 // keyFailsInHeirs reports whether a push would refuse the key, which no index enforces in the tables that inherit.
-func keyFailsInHeirs(ctx context.Context, s *pg.Snapshot, sel *selection.Selection) (bool, error) {
+func keyFailsInHeirs(ctx context.Context, s *pg.Snapshot, sel *projection.Projection) (bool, error) {
 	if !sel.Inherited() {
 		return false, nil
 	}

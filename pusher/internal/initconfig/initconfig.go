@@ -14,10 +14,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"waybill.invalid/pusher/internal/catalog"
 	"waybill.invalid/pusher/internal/check"
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
+	"waybill.invalid/pusher/internal/source/postgres/projection"
 )
 
 // Draft is a config that is not written yet.
@@ -31,7 +33,7 @@ type Draft struct {
 // table is one entry, with what its reader should know.
 type table struct {
 	config.Table
-	listed  pg.Listed
+	listed  catalog.Listed
 	oid     uint32
 	notes   []string
 	leftOut bool
@@ -105,9 +107,9 @@ func namePart(name string) string {
 	return pg.Ident(name)
 }
 
-func newTable(l pg.Listed, role check.Role) *table {
+func newTable(l catalog.Listed, role check.Role) *table {
 	t := &table{Table: config.Table{Name: namePart(l.Schema) + "." + namePart(l.Name), Schema: l.Schema, Relation: l.Name}, listed: l}
-	if kind, whole := map[pg.Kind]string{pg.View: "view", pg.MaterializedView: "materialized view", pg.Foreign: "foreign table"}[l.Kind]; whole {
+	if kind, whole := map[catalog.Kind]string{catalog.View: "view", catalog.MaterializedView: "materialized view", catalog.Foreign: "foreign table"}[l.Kind]; whole {
 		t.leaveOut("A %s. To copy it, remove the # below: each push then reads all of it, unless you add `every`.", kind)
 	}
 	for _, obstacle := range role.Obstacles(l) {
@@ -120,7 +122,7 @@ func newTable(l pg.Listed, role check.Role) *table {
 }
 
 func (t *table) describe(ctx context.Context, db *pg.DB) error {
-	if err := t.listed.Afford(t.listed.Tables); err != nil {
+	if err := pg.Afford(t.listed.LockDemand, t.listed.Tables); err != nil {
 		t.leaveOut("Left out: %v.", err)
 		return nil
 	}
@@ -171,10 +173,10 @@ func (t *table) chooseSettings(ctx context.Context, s *pg.Snapshot) error {
 }
 
 // selection describes the entry as a push would.
-func (t *table) selection(ctx context.Context, s *pg.Snapshot) (*selection.Selection, error) {
-	e := selection.Entries([]config.Table{t.Table}, []pg.Listed{t.listed})[0]
+func (t *table) selection(ctx context.Context, s *pg.Snapshot) (*projection.Projection, error) {
+	e := selection.Entries([]config.Table{t.Table}, []catalog.Listed{t.listed})[0]
 	if e.Err != nil {
 		return nil, e.Err
 	}
-	return selection.Select(ctx, s, e, nil)
+	return projection.Select(ctx, s, e, nil)
 }

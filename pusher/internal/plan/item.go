@@ -104,7 +104,7 @@ func (it *item) judge(t *scan.Table) {
 
 func (it *item) shipment(t *scan.Table) scan.Shipment {
 	// Rows that are only added to their window meet no stored key, unless they have moved.
-	refilled := it.old.Truncated && (it.sent != batch.AddedRows || t.Movable())
+	refilled := it.old.Truncated && (it.sent != batch.AddedRows || t.Shape.Movable())
 	if it.unstamped() {
 		return scan.Shipment{Span: it.old.Span, Sent: it.sent, Rows: it.old.Expected, Unstamped: &it.old, Refilled: refilled}
 	}

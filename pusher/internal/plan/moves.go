@@ -62,7 +62,7 @@ func (p *planner) destinations(ctx context.Context, held []*item) ([]*item, erro
 
 // reach returns the windows outside the batch in which BigQuery may have a key that the batch ships.
 func (p *planner) reach() []batch.Span {
-	if !p.table.Movable() {
+	if !p.table.Shape.Movable() {
 		return nil
 	}
 	sources := where(p.items, func(it *item) bool {
@@ -87,6 +87,6 @@ func (p *planner) reach() []batch.Span {
 		}
 	}
 	return batch.Union(windowsOf(where(sources, func(it *item) bool {
-		return arrivals && (!p.table.TracksKeys() || it.old.Pending == batch.PendingRepair || it.old.KeyRange.Overlaps(keys))
+		return arrivals && (!p.table.Shape.TracksKeys() || it.old.Pending == batch.PendingRepair || it.old.KeyRange.Overlaps(keys))
 	})).Spans())
 }

@@ -138,7 +138,7 @@ func (p *planner) fill(ctx context.Context, todo []*item) (bool, error) {
 			if p.large && p.table.Clustered() && p.table.Snapshot.Behind == nil {
 				p.budget -= it.old.Rows / stampsPerExport
 			}
-		case it.lost && p.table.Movable():
+		case it.lost && p.table.Shape.Movable():
 			it.held = true
 		default:
 			pending, err := p.take(ctx, it)

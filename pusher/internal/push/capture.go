@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"waybill.invalid/pusher/internal/catalog"
 	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source/postgres/cdc"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
@@ -30,7 +31,7 @@ type capture struct {
 	// diverged holds the positions that have turned out not to be in the server's history.
 	diverged []batch.Offset
 	// contended holds the tables for whose sake this turn has had to give way.
-	contended []*pg.Listed
+	contended []*catalog.Listed
 }
 
 // withChangelog returns the job and, if the table has a changelog, that one's too.
@@ -151,7 +152,7 @@ func (c *capture) attempt(ctx context.Context) error {
 	if err := c.awaitStarts(ctx); err != nil {
 		return err
 	}
-	var tables []*pg.Listed
+	var tables []*catalog.Listed
 	for _, f := range c.active() {
 		tables = append(tables, f.entry.Listed)
 	}

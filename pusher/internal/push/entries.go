@@ -49,7 +49,7 @@ func Entries(ctx context.Context, tables []config.Table, db *pg.DB, bucket *stor
 	var group errgroup.Group
 	group.SetLimit(parallelTables)
 	for i, target := range unclaimed {
-		e, missing := missingEntry(tables, listed, beats[i])
+		e, missing := selection.Missing(tables, listed, beats[i])
 		if !missing || e.Target != target {
 			continue
 		}
@@ -74,20 +74,6 @@ func Entries(ctx context.Context, tables []config.Table, db *pg.DB, bucket *stor
 		}
 	}
 	return entries, nil
-}
-
-// missingEntry returns the entry of a heartbeat's table, if a pattern covers it and the database lacks it.
-func missingEntry(tables []config.Table, listed []pg.Listed, beat batch.Heartbeat) (selection.Entry, bool) {
-	present := slices.ContainsFunc(listed, func(l pg.Listed) bool { return l.Schema == beat.Schema && l.Name == beat.Relation })
-	if beat.Batch == 0 || present {
-		return selection.Entry{}, false
-	}
-	skipped := slices.ContainsFunc(tables, func(t config.Table) bool { return t.Skip && t.Matches(beat.Schema, beat.Relation) })
-	first := slices.IndexFunc(tables, func(t config.Table) bool { return t.Pattern && t.Matches(beat.Schema, beat.Relation) })
-	if skipped || first < 0 {
-		return selection.Entry{}, false
-	}
-	return selection.Vanished(tables[first], beat.Schema, beat.Relation), true
 }
 
 // shippedFrom reports whether a heartbeat's batch was read from the given database.

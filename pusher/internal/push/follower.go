@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"waybill.invalid/pusher/internal/catalog"
 	"waybill.invalid/pusher/internal/plan"
 	"waybill.invalid/pusher/internal/source/postgres/cdc"
 	"waybill.invalid/pusher/internal/source/postgres/export"
@@ -55,7 +56,7 @@ func (f *follower) obstacle() error {
 	case !table.Readable:
 		return errors.New("permission denied: grant the role USAGE on the schema and SELECT on the whole table")
 	default:
-		return table.Afford(table.Tables)
+		return pg.Afford(table.LockDemand, table.Tables)
 	}
 }
 
@@ -82,7 +83,7 @@ func (f *follower) begin(ctx context.Context, s *pg.Snapshot, names cdc.Names, o
 	if f.table, err = f.selectIn(ctx, s); err != nil {
 		return err
 	}
-	if err := facts.Check(f.table.Selection); err != nil {
+	if err := facts.Check(f.table.Projection); err != nil {
 		return err
 	}
 	f.next = f.draftOf(f.table)
@@ -130,7 +131,7 @@ func (f *follower) beginChangelog(ctx context.Context, of *follower) error {
 	if of == nil || of.err != nil {
 		return fmt.Errorf("it waits for its table, %s", f.logOf.entry.Name)
 	}
-	log, err := cdc.ChangelogOf(of.table.Selection)
+	log, err := cdc.ChangelogOf(of.table.Projection)
 	if err != nil {
 		return err
 	}
@@ -146,8 +147,8 @@ func (f *follower) beginChangelog(ctx context.Context, of *follower) error {
 	if f.since != nil {
 		f.feed = cdc.NewFeed(of.table, f.facts, f.state.Previous.Origin, *f.since, f.log)
 	}
-	partitioned := f.entry.Listed.Kind == pg.Partitioned
-	f.holed = f.state.Last > 0 && (f.since == nil || replaces || (partitioned && f.facts.Silently(*f.since, pg.Partitioned)))
+	partitioned := f.entry.Listed.Kind == catalog.Partitioned
+	f.holed = f.state.Last > 0 && (f.since == nil || replaces || (partitioned && f.facts.Silently(*f.since, catalog.Partitioned)))
 	return nil
 }
 

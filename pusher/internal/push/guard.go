@@ -65,7 +65,7 @@ func (j *job) situations(table *scan.Table, m *batch.Manifest) ([]string, error)
 	case table.Snapshot.Standby && (now.Timeline < was.Timeline || (now.Timeline == was.Timeline && (now.LSN < was.LSN || now.Xmax < was.Xmax))):
 		return nil, errors.New("the standby is behind the last batch: push again when it has caught up, or read from the primary")
 	}
-	if changes := table.SchemaChanges(was); len(changes) > 0 && table.OnSchemaChange == config.SchemaStop {
+	if changes := selection.SchemaChanges(was, table.Origin); len(changes) > 0 && table.OnSchemaChange == config.SchemaStop {
 		situations = append(situations, "on_schema_change is stop, and "+strings.Join(changes, ", "))
 	}
 	situations = append(situations, table.PossibleLeaks(was)...)

@@ -36,7 +36,7 @@ func (j *job) findLeaks(ctx context.Context, table *scan.Table, tracer *lineage.
 		previous = j.state.Previous.Origin
 	}
 	// Something new is looked at even if nothing is excluded now: it may be a renamed table whose entry has gone.
-	isNew := table.ShipsAnythingNew(previous)
+	isNew := selection.ShipsAnythingNew(previous, table.Origin)
 	if !isNew && !table.ExcludesAnything() {
 		return nil, nil
 	}
@@ -65,7 +65,7 @@ func (j *job) guardExclusions(ctx context.Context, table *scan.Table, m *batch.M
 	if err != nil || !j.asked.Confirm || !j.asked.Named {
 		return leaks, err
 	}
-	table.Confirm(leaks)
+	table.Origin.Columns = selection.Confirm(table.Origin.Columns, leaks)
 	m.Origin.Columns = table.Origin.Columns
 	return nil, nil
 }

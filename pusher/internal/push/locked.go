@@ -22,7 +22,7 @@ func (c *capture) noteContended(err error) {
 		return
 	}
 	for _, f := range c.followers {
-		if f.table != nil && f.table.Selection != nil && slices.Contains(gaveWay.Relations, f.table.Relation.OID) {
+		if f.table != nil && f.table.Projection != nil && slices.Contains(gaveWay.Relations, f.table.Relation.OID) {
 			c.contended = append(c.contended, f.entry.Listed)
 		}
 	}

@@ -8,7 +8,6 @@ import (
 
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/selection"
-	"waybill.invalid/pusher/internal/source/postgres/cdc"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/pusher/internal/state"
 	"waybill.invalid/shared/batch"
@@ -75,7 +74,7 @@ func (c *capture) advance(ctx context.Context) error {
 		return err
 	}
 	oldest := c.slot.Reached
-	for _, e := range cdc.Captured(entries) {
+	for _, e := range selection.Captured(entries) {
 		for _, target := range slotTargets(e, c.Config.Tables) {
 			s, err := c.stateOf(ctx, target)
 			if err != nil {

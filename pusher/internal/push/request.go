@@ -67,7 +67,7 @@ func (j *job) request(table *scan.Table, m *batch.Manifest) (plan.Request, error
 	}
 	// Stored rows may lie anywhere on a new axis, so they can be told gone only by one batch that holds everything.
 	if s.Previous == nil || s.Previous.Origin.Layout != m.Origin.Layout || (replacing && j.backlog.LayoutChanged) {
-		if s.Last == 0 && !table.Movable() {
+		if s.Last == 0 && !table.Shape.Movable() {
 			r.Owe = batch.PendingRepair
 			return r, nil
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"waybill.invalid/pusher/internal/catalog"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/batch"
 )
@@ -74,7 +75,7 @@ func (f *follower) reach(reached batch.Offset) {
 	reached.Publication = f.facts.Publication
 	reached.Heaps = f.facts.Heaps
 	reached.Attributes = f.facts.Attributes
-	reached.Partial = f.entry.Listed.Kind == pg.Partitioned && len(f.facts.Partial) > 0
+	reached.Partial = f.entry.Listed.Kind == catalog.Partitioned && len(f.facts.Partial) > 0
 	if f.since != nil {
 		reached.Counted = f.since.Counted
 	}
@@ -110,7 +111,7 @@ func (f *follower) finishRows(ctx context.Context) error {
 	// To copy more than a batch after every few changes would never end.
 	rows := oweRepair(f.request.Windows, stale)
 	if rows > f.Config.BatchRows && len(f.facts.Partial) > 0 {
-		return f.facts.WantOfFull(f.table.Selection)
+		return f.facts.WantOfFull(f.table.Projection)
 	}
 	if m.Changes == nil && !f.rows.Unnamed {
 		return nil
@@ -183,11 +184,11 @@ func (f *follower) shipWindows(ctx context.Context) error {
 	if r.Windows != nil && len(r.Windows.Pending()) == len(r.Windows) {
 		// The stream has outgrown the old windows, so the table is cut again.
 		r.Windows, r.Owe, r.Forced = nil, batch.PendingRepair, nil
-		if f.table.Movable() || len(m.Table.Key) == 0 {
+		if f.table.Shape.Movable() || len(m.Table.Key) == 0 {
 			r.Forced = batch.Everything(m.Table)
 		}
 	}
-	if f.entry.InsertsOnly && f.table.Shape.Cursor != "" && (f.table.Movable() || len(m.Table.Key) == 0) {
+	if f.entry.InsertsOnly && f.table.Shape.Cursor != "" && (f.table.Shape.Movable() || len(m.Table.Key) == 0) {
 		// No stream tells of a row that an update moves from a pending window to a shipped one.
 		r.Forced = batch.Everything(m.Table)
 	}

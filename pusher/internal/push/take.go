@@ -11,9 +11,9 @@ import (
 
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/plan"
-	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source/postgres/export"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
+	"waybill.invalid/pusher/internal/source/postgres/projection"
 	"waybill.invalid/pusher/internal/source/postgres/scan"
 	"waybill.invalid/shared/batch"
 )
@@ -71,7 +71,7 @@ func (j *job) draft(at time.Time) taken {
 
 // selectIn describes the table as a snapshot has it.
 func (j *job) selectIn(ctx context.Context, s *pg.Snapshot) (*scan.Table, error) {
-	sel, err := selection.Select(ctx, s, j.entry, j.state.Previous)
+	sel, err := projection.Select(ctx, s, j.entry, j.state.Previous)
 	return scan.New(sel, s), err
 }
 
@@ -79,7 +79,7 @@ func (j *job) selectIn(ctx context.Context, s *pg.Snapshot) (*scan.Table, error)
 func (j *job) draftOf(table *scan.Table) taken {
 	t := j.draft(table.Snapshot.Taken)
 	m := t.manifest
-	m.Table, m.Deletes, m.Origin = table.Shape, table.Deletes(), table.Origin
+	m.Table, m.Deletes, m.Origin = table.Shape, table.DeletePolicy(), table.Origin
 	if table.History {
 		m.History = &batch.History{Retention: batch.InSeconds(table.HistoryRetention)}
 	}
@@ -89,7 +89,7 @@ func (j *job) draftOf(table *scan.Table) taken {
 // take reads the table in a new snapshot, and stores the parts of its next batch.
 func (j *job) take(ctx context.Context) (taken, error) {
 	var t taken
-	err := j.DB.WithSnapshot(ctx, j.entry.ToLock(), func(ctx context.Context, s *pg.Snapshot) error {
+	err := j.DB.WithSnapshot(ctx, projection.ToLock(j.entry), func(ctx context.Context, s *pg.Snapshot) error {
 		if t.parts != nil {
 			// An earlier try has met a lock.
 			j.discard(ctx, t)

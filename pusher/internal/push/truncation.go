@@ -40,7 +40,7 @@ func (j *job) noteTruncations(ctx context.Context, table *scan.Table, r *plan.Re
 	for i, w := range r.Windows {
 		r.Windows[i].Truncated = w.Truncated || w.OverlapsAny(spans)
 	}
-	if len(spans) > 0 && table.Movable() {
+	if len(spans) > 0 && table.Shape.Movable() {
 		// A key could otherwise move from a window that has been read to one that has not.
 		r.Forced = batch.Everything(m.Table)
 	}

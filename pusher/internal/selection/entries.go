@@ -1,5 +1,5 @@
-// Package selection works out, from the config and the catalog, what is copied
-// and under which names. A column that it leaves out is in no query.
+// Package selection matches a config with a database's tables: which are copied, under
+// which names, and which of their columns must not leave. It knows no SQL.
 package selection
 
 import (
@@ -10,8 +10,9 @@ import (
 	"strings"
 	"unicode"
 
+	"waybill.invalid/pusher/internal/catalog"
 	"waybill.invalid/pusher/internal/config"
-	"waybill.invalid/pusher/internal/source/postgres/pg"
+	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/schema"
 )
 
@@ -19,12 +20,12 @@ import (
 type Entry struct {
 	config.Table
 	// Listed is nil for a query, and for a table that is not in the database.
-	Listed *pg.Listed
+	Listed *catalog.Listed
 	// Err is why the table cannot be copied as configured. Target is empty if that is the reason.
 	Err error
 
-	// rules are shared by all the entries of a config.
-	rules *rules
+	// Rules are shared by all the entries of a config.
+	Rules *Rules
 }
 
 // ErrVanished is a table that the config names and the database lacks.
@@ -36,7 +37,7 @@ func TargetOf(t config.Table, schemaName, relation string) string {
 		return t.Target
 	}
 	if t.SnakeCase {
-		schemaName, relation = snakeCase(schemaName), snakeCase(relation)
+		schemaName, relation = SnakeCase(schemaName), SnakeCase(relation)
 	}
 	if schemaName != "public" {
 		relation = schemaName + "__" + relation
@@ -46,9 +47,9 @@ func TargetOf(t config.Table, schemaName, relation string) string {
 
 // Entries matches the config's tables with the database's. A table's own entry
 // wins over a pattern, and an earlier pattern over a later one.
-func Entries(tables []config.Table, listed []pg.Listed) []Entry {
+func Entries(tables []config.Table, listed []catalog.Listed) []Entry {
 	var entries []Entry
-	taken := map[*pg.Listed]bool{}
+	taken := map[*catalog.Listed]bool{}
 	for _, t := range tables {
 		if !t.Pattern {
 			e := exact(t, listed)
@@ -74,20 +75,20 @@ func Entries(tables []config.Table, listed []pg.Listed) []Entry {
 	refuseClashes(entries)
 	shared := newRules(tables, listed)
 	for i := range entries {
-		entries[i].rules = shared
+		entries[i].Rules = shared
 	}
 	return entries
 }
 
-func exact(t config.Table, listed []pg.Listed) Entry {
+func exact(t config.Table, listed []catalog.Listed) Entry {
 	if t.Query != "" {
 		t.Mode, t.Target = config.Snapshot, TargetOf(t, t.Schema, t.Relation)
 		return Entry{Table: t}
 	}
-	if i := slices.IndexFunc(listed, func(l pg.Listed) bool { return l.Schema == t.Schema && l.Name == t.Relation }); i >= 0 {
+	if i := slices.IndexFunc(listed, func(l catalog.Listed) bool { return l.Schema == t.Schema && l.Name == t.Relation }); i >= 0 {
 		return settle(t, &listed[i])
 	}
-	var found []*pg.Listed
+	var found []*catalog.Listed
 	for i, l := range listed {
 		if t.Matches(l.Schema, l.Name) {
 			found = append(found, &listed[i])
@@ -109,7 +110,7 @@ func Vanished(t config.Table, schemaName, relation string) Entry {
 	return Entry{Table: t, Err: ErrVanished}
 }
 
-func settle(t config.Table, l *pg.Listed) Entry {
+func settle(t config.Table, l *catalog.Listed) Entry {
 	t.Name, t.Schema, t.Relation, t.Target = l.String(), l.Schema, l.Name, TargetOf(t, l.Schema, l.Name)
 	e := Entry{Table: t, Listed: l}
 	if l.Kind.Versioned() {
@@ -122,7 +123,7 @@ func settle(t config.Table, l *pg.Listed) Entry {
 	return e
 }
 
-func expand(t config.Table, listed []pg.Listed, taken map[*pg.Listed]bool) []Entry {
+func expand(t config.Table, listed []catalog.Listed, taken map[*catalog.Listed]bool) []Entry {
 	var (
 		entries []Entry
 		columns []string
@@ -220,8 +221,8 @@ func Calls(typed, relation string) bool {
 	return strings.EqualFold(typed, relation) || strings.EqualFold("public."+typed, relation)
 }
 
-// snakeCase turns OrderID, orderId and "Order ID" into order_id.
-func snakeCase(name string) string {
+// SnakeCase turns OrderID, orderId and "Order ID" into order_id.
+func SnakeCase(name string) string {
 	runes := []rune(name)
 	var words []rune
 	for i, r := range runes {
@@ -239,4 +240,31 @@ func snakeCase(name string) string {
 		return cmp.Or(strings.TrimRight(string(words), "_"), name)
 	}
 	return string(words)
+}
+
+// Captured returns the entries that have `mode: cdc`.
+func Captured(entries []Entry) []Entry {
+	return slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return e.Mode != config.CDC })
+}
+
+// DeletePolicy returns what becomes of a row that has left the source.
+func (e Entry) DeletePolicy() batch.Deletes {
+	if e.Mode == config.Snapshot || e.Deletes == config.Apply {
+		return batch.Apply
+	}
+	return batch.Mark
+}
+
+// Missing returns the entry of a heartbeat's table, if a pattern covers it and the database lacks it.
+func Missing(tables []config.Table, listed []catalog.Listed, beat batch.Heartbeat) (Entry, bool) {
+	present := slices.ContainsFunc(listed, func(l catalog.Listed) bool { return l.Schema == beat.Schema && l.Name == beat.Relation })
+	if beat.Batch == 0 || present {
+		return Entry{}, false
+	}
+	skipped := slices.ContainsFunc(tables, func(t config.Table) bool { return t.Skip && t.Matches(beat.Schema, beat.Relation) })
+	first := slices.IndexFunc(tables, func(t config.Table) bool { return t.Pattern && t.Matches(beat.Schema, beat.Relation) })
+	if skipped || first < 0 {
+		return Entry{}, false
+	}
+	return Vanished(tables[first], beat.Schema, beat.Relation), true
 }

@@ -8,8 +8,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"waybill.invalid/pusher/internal/catalog"
 	"waybill.invalid/pusher/internal/config"
-	"waybill.invalid/pusher/internal/source/postgres/pg"
 )
 
 func configured(t *testing.T, yaml string) []config.Table {
@@ -26,11 +26,11 @@ func configured(t *testing.T, yaml string) []config.Table {
 }
 
 func TestEntries(t *testing.T) {
-	listed := []pg.Listed{
-		{Schema: "public", Name: "Twin", Kind: pg.Table}, {Schema: "public", Name: "twiN", Kind: pg.Table},
-		{Schema: "s", Name: "OrderLines", Kind: pg.Partitioned, Columns: []string{"id", "Card"}},
-		{Schema: "s", Name: "lines_1", Kind: pg.Table, Inner: true, Columns: []string{"id"}},
-		{Schema: "s", Name: "v", Kind: pg.View, Columns: []string{"id"}},
+	listed := []catalog.Listed{
+		{Schema: "public", Name: "Twin", Kind: catalog.Table}, {Schema: "public", Name: "twiN", Kind: catalog.Table},
+		{Schema: "s", Name: "OrderLines", Kind: catalog.Partitioned, Columns: []string{"id", "Card"}},
+		{Schema: "s", Name: "lines_1", Kind: catalog.Table, Inner: true, Columns: []string{"id"}},
+		{Schema: "s", Name: "v", Kind: catalog.View, Columns: []string{"id"}},
 	}
 	for yaml, want := range map[string][]string{
 		"tables: [s.*]":                                        {"s__OrderLines incremental", "s__v snapshot"},
@@ -70,7 +70,7 @@ func TestSnakeCase(t *testing.T) {
 		"OrderID": "order_id", "orderId": "order_id", "Order ID": "order_id", "HTTPServer2Go": "http_server2_go", "net (EUR)": "net_eur",
 		"_private_": "_private_", "already_snake": "already_snake", "ÜberGröße": "über_größe", "???": "???",
 	} {
-		if got := snakeCase(name); got != want {
+		if got := SnakeCase(name); got != want {
 			t.Errorf("snakeCase(%q) = %q, want %q", name, got, want)
 		}
 	}

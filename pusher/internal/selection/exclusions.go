@@ -1,13 +1,11 @@
 package selection
 
 import (
-	"context"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
-	"waybill.invalid/pusher/internal/source/postgres/lineage"
 	"waybill.invalid/shared/batch"
 )
 
@@ -49,6 +47,18 @@ func (x *Exclusions) add(e *batch.Exclusion) {
 	}
 }
 
+// All returns every exclusion.
+func (x Exclusions) All() []*batch.Exclusion { return x.all }
+
+// Beside returns, by column number, the exclusions in the table that has a place.
+func (x Exclusions) Beside(place string) map[int16][]*batch.Exclusion {
+	byNumber := map[int16][]*batch.Exclusion{}
+	for other, exclusions := range x.byTable[tablePart(place)] {
+		byNumber[numberPart(other)] = exclusions
+	}
+	return byNumber
+}
+
 // renamedIn returns the names of a table's columns that are still excluded under a former one.
 func (x Exclusions) renamedIn(o original) []string {
 	var names []string
@@ -73,72 +83,8 @@ func numberPart(place string) int16 {
 	return int16(number)
 }
 
-// placeOf names a column of any relation in the selection's database.
-func (s *Selection) placeOf(relation uint32, number int16) string {
-	return placeID(batch.Origin{System: s.Origin.System, Database: s.Origin.Database, Relation: relation}, number)
-}
-
-// ownExclusion describes a column that the selection excludes from its own relation.
-func (s *Selection) ownExclusion(c batch.OriginColumn) batch.Exclusion {
-	return batch.Exclusion{
-		Schema:   s.Listed.Schema,
-		Relation: s.Listed.Name,
-		Names:    append([]string{c.Name}, c.Former...),
-		Place:    placeID(s.Origin, c.Number),
-	}
-}
-
-// Remember returns what the table's heartbeat is to hold: its exclusions now, and those of before that still hold.
-func (s *Selection) Remember(ctx context.Context, tracer *lineage.Tracer, before []batch.Exclusion) ([]batch.Exclusion, error) {
-	now, err := s.presentExclusions(ctx, tracer)
-	if err != nil {
-		return nil, err
-	}
-	var dropped []uint32
-	departed := departedHolders(before, now)
-	if len(departed) > 0 {
-		dropped, err = tracer.Reader.Dropped(ctx, departed)
-		if err != nil {
-			return nil, err
-		}
-	}
-	return accumulate(slices.DeleteFunc(slices.Clone(before), s.lifts), now, dropped), nil
-}
-
-func (s *Selection) presentExclusions(ctx context.Context, tracer *lineage.Tracer) ([]batch.Exclusion, error) {
-	var present []batch.Exclusion
-	for _, c := range s.Origin.Columns {
-		if !c.Excluded || s.Listed == nil {
-			continue
-		}
-		family, err := tracer.Family(ctx, s.Relation.OID)
-		if err != nil {
-			return nil, err
-		}
-		e := s.ownExclusion(c)
-		e.Holders = map[uint32]string{s.Relation.OID: e.Place}
-		for _, holder := range lineage.Namesakes(family, c.Name) {
-			if holder.Relation.Below {
-				e.Holders[holder.Relation.OID] = s.placeOf(holder.Relation.OID, holder.Number)
-			}
-		}
-		present = append(present, e)
-	}
-	return present, nil
-}
-
-// lifts reports whether an exclusion was made on this very table, whose entry now lets the column be.
-func (s *Selection) lifts(e batch.Exclusion) bool {
-	if s.Listed == nil || e.Schema != s.Listed.Schema || e.Relation != s.Listed.Name {
-		return false
-	}
-	return s.rules.lifted(e.Schema, e.Relation, e.Names) && slices.ContainsFunc(s.Origin.Columns, func(c batch.OriginColumn) bool {
-		return !c.Excluded && placeID(s.Origin, c.Number) == e.Place
-	})
-}
-
-// departedHolders returns the relations that held an excluded column, and are no longer the table or below it.
-func departedHolders(before, now []batch.Exclusion) []uint32 {
+// DepartedHolders returns the relations that held an excluded column, and are no longer the table or below it.
+func DepartedHolders(before, now []batch.Exclusion) []uint32 {
 	departed := map[uint32]string{}
 	for _, e := range before {
 		maps.Copy(departed, e.Holders)
@@ -151,8 +97,8 @@ func departedHolders(before, now []batch.Exclusion) []uint32 {
 	return slices.Sorted(maps.Keys(departed))
 }
 
-// accumulate adds the exclusions of now to those of before, and forgets the relations that have been dropped.
-func accumulate(before, now []batch.Exclusion, dropped []uint32) []batch.Exclusion {
+// Accumulate adds the exclusions of now to those of before, and forgets the relations that have been dropped.
+func Accumulate(before, now []batch.Exclusion, dropped []uint32) []batch.Exclusion {
 	all := slices.Clone(now)
 	for _, old := range before {
 		holders := map[uint32]string{}
@@ -174,4 +120,15 @@ func accumulate(before, now []batch.Exclusion, dropped []uint32) []batch.Exclusi
 		}
 	}
 	return all
+}
+
+// ExcludedColumns returns, by place, every name of each column that a batch has excluded.
+func ExcludedColumns(origin batch.Origin) map[string][]string {
+	bans := map[string][]string{}
+	for _, c := range origin.Columns {
+		if c.Excluded && origin.Relation != 0 {
+			bans[PlaceID(origin, c.Number)] = append([]string{c.Name}, c.Former...)
+		}
+	}
+	return bans
 }

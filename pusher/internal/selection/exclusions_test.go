@@ -20,7 +20,7 @@ func TestExclusionsAccumulateUntilTheirTablesAreDropped(t *testing.T) {
 		exclusion("older.2", nil),
 	}
 	now := []batch.Exclusion{exclusion("a.2", map[uint32]string{1: "a.2", 6: "attached.1"})}
-	if diff := cmp.Diff([]uint32{2, 3, 4, 5}, departedHolders(before, now)); diff != "" {
+	if diff := cmp.Diff([]uint32{2, 3, 4, 5}, DepartedHolders(before, now)); diff != "" {
 		t.Errorf("departed (-want +got):\n%s", diff)
 	}
 	want := []batch.Exclusion{
@@ -28,7 +28,7 @@ func TestExclusionsAccumulateUntilTheirTablesAreDropped(t *testing.T) {
 		before[1],
 		before[3],
 	}
-	if diff := cmp.Diff(want, accumulate(before, now, []uint32{3, 5})); diff != "" {
+	if diff := cmp.Diff(want, Accumulate(before, now, []uint32{3, 5})); diff != "" {
 		t.Errorf("exclusions (-want +got):\n%s", diff)
 	}
 }

@@ -47,30 +47,24 @@ func labels(e batch.Exclusion) []string {
 	return all
 }
 
-// unconfirmed leaves out the exclusions from which a person has let a column go.
-func unconfirmed(from []batch.Exclusion, confirmed []string) []batch.Exclusion {
+// Unconfirmed leaves out the exclusions from which a person has let a column go.
+func Unconfirmed(from []batch.Exclusion, confirmed []string) []batch.Exclusion {
 	return slices.DeleteFunc(from, func(e batch.Exclusion) bool {
 		return slices.ContainsFunc(labels(e), func(label string) bool { return slices.Contains(confirmed, label) })
 	})
 }
 
-// Confirm records in the origin that a person has accepted the leaks.
-func (s *Selection) Confirm(leaks []Leak) {
+// Confirm returns the columns with a record that a person has accepted the leaks.
+func Confirm(columns []batch.OriginColumn, leaks []Leak) []batch.OriginColumn {
+	columns = slices.Clone(columns)
 	for _, leak := range leaks {
-		i := slices.IndexFunc(s.Origin.Columns, func(c batch.OriginColumn) bool { return c.ID == leak.Column.ID })
-		confirmed := slices.Clone(s.Origin.Columns[i].Confirmed)
+		i := slices.IndexFunc(columns, func(c batch.OriginColumn) bool { return c.ID == leak.Column.ID })
+		confirmed := slices.Clone(columns[i].Confirmed)
 		for _, e := range leak.From {
 			confirmed = append(confirmed, labels(e)...)
 		}
 		slices.Sort(confirmed)
-		s.Origin.Columns[i].Confirmed = slices.Compact(confirmed)
+		columns[i].Confirmed = slices.Compact(confirmed)
 	}
-}
-
-// ShipsAnythingNew reports whether the selection has a relation or a column that the previous batch did not ship.
-func (s *Selection) ShipsAnythingNew(previous batch.Origin) bool {
-	return s.Origin.Relation != previous.Relation || slices.ContainsFunc(s.Origin.Columns, func(c batch.OriginColumn) bool {
-		was, _ := columnByID(previous, c.ID)
-		return c.ValueDigest != "" && was.ValueDigest == ""
-	})
+	return columns
 }

@@ -5,12 +5,13 @@ import (
 	"strings"
 	"sync"
 
+	"waybill.invalid/pusher/internal/catalog"
 	"waybill.invalid/pusher/internal/config"
-	"waybill.invalid/pusher/internal/source/postgres/pg"
+	"waybill.invalid/shared/batch"
 )
 
-// rules are the whole config's exclusions, which reach beyond the entries that they are written under.
-type rules struct {
+// Rules are the whole config's exclusions, which reach beyond the entries that they are written under.
+type Rules struct {
 	// named holds the entries for single relations, by the relation's name in lower case.
 	named    map[string][]config.Table
 	patterns []config.Table
@@ -22,8 +23,8 @@ type rules struct {
 	originals func() []original
 }
 
-func newRules(tables []config.Table, listed []pg.Listed) *rules {
-	r := &rules{named: map[string][]config.Table{}}
+func newRules(tables []config.Table, listed []catalog.Listed) *Rules {
+	r := &Rules{named: map[string][]config.Table{}}
 	for _, t := range tables {
 		r.everywhere = t.AlwaysExcluded
 		r.excludes = r.excludes || len(t.Exclude) > 0
@@ -40,7 +41,7 @@ func newRules(tables []config.Table, listed []pg.Listed) *rules {
 }
 
 // entryFor returns the entry that covers a relation, as Entries chooses it.
-func (r *rules) entryFor(schemaName, relation string, partition bool) (config.Table, bool) {
+func (r *Rules) entryFor(schemaName, relation string, partition bool) (config.Table, bool) {
 	candidates := r.named[strings.ToLower(relation)]
 	i := slices.IndexFunc(candidates, func(t config.Table) bool { return t.Schema == schemaName && t.Relation == relation })
 	if i >= 0 {
@@ -56,30 +57,41 @@ func (r *rules) entryFor(schemaName, relation string, partition bool) (config.Ta
 	return candidates[i], true
 }
 
-// excludedFrom returns the names of a relation's columns that the config excludes.
+// ExcludedFrom returns the names of a relation's columns that the config excludes.
 // The defaults hold for a relation that is not copied too, since a view may read it.
-func (r *rules) excludedFrom(relation pg.Definition) []string {
-	entry, covered := r.entryFor(relation.Schema, relation.Name, relation.Partition)
-	if !covered && !relation.Partition {
+func (r *Rules) ExcludedFrom(relation catalog.Listed) []string {
+	entry, covered := r.entryFor(relation.Schema, relation.Name, relation.Inner)
+	if !covered && !relation.Inner {
 		entry.Exclude = r.everywhere
 	}
 	return excludedAmong(entry, relation.Columns)
 }
 
-// lifted reports whether a relation is now copied by an entry that excludes none of a column's names.
-func (r *rules) lifted(schemaName, relation string, names []string) bool {
+// All returns every exclusion of the config.
+func (r *Rules) All() []batch.Exclusion {
+	var all []batch.Exclusion
+	for _, o := range r.originals() {
+		for _, name := range o.excluded {
+			all = append(all, batch.Exclusion{Schema: o.schema, Relation: o.name, Names: []string{name}})
+		}
+	}
+	return all
+}
+
+// Lifted reports whether a relation is now copied by an entry that excludes none of a column's names.
+func (r *Rules) Lifted(schemaName, relation string, names []string) bool {
 	entry, covered := r.entryFor(schemaName, relation, false)
 	return covered && !entry.Skip && len(excludedAmong(entry, names)) == 0
 }
 
 // excludedAmong returns the columns that an entry's `exclude:` means: those of exactly each name, or else those like it.
 func excludedAmong(entry config.Table, columns []string) []string {
-	spelling := Selection{Entry: Entry{Table: entry}}
+	spelling := Entry{Table: entry}
 	var excluded []string
 	for _, name := range entry.Exclude {
 		exact := slices.Contains(columns, name)
 		for _, column := range columns {
-			if column == name || (!exact && spelling.sameName(name, column)) {
+			if column == name || (!exact && spelling.SameName(name, column)) {
 				excluded = append(excluded, column)
 			}
 		}
@@ -88,4 +100,9 @@ func excludedAmong(entry config.Table, columns []string) []string {
 }
 
 // ExcludesAnything reports whether any entry of the config has an exclusion.
-func (e Entry) ExcludesAnything() bool { return e.rules != nil && e.rules.excludes }
+func (e Entry) ExcludesAnything() bool { return e.Rules != nil && e.Rules.excludes }
+
+// SameName reports whether a name in `exclude:` could mean a column.
+func (e Entry) SameName(excluded, column string) bool {
+	return strings.EqualFold(excluded, column) || (e.SnakeCase && SnakeCase(excluded) == SnakeCase(column))
+}

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"waybill.invalid/pusher/internal/catalog"
 	"waybill.invalid/pusher/internal/config"
-	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/batch"
 )
 
@@ -21,7 +21,7 @@ type original struct {
 	excluded []string
 }
 
-func (r *rules) findOriginals(tables []config.Table, listed []pg.Listed) []original {
+func (r *Rules) findOriginals(tables []config.Table, listed []catalog.Listed) []original {
 	var originals []original
 	for _, l := range listed {
 		entry, _ := r.entryFor(l.Schema, l.Name, l.Inner)
@@ -38,7 +38,7 @@ func (r *rules) findOriginals(tables []config.Table, listed []pg.Listed) []origi
 }
 
 // LooksLikeCopy reports whether a column that two tables have was plainly copied from the second to the first.
-func LooksLikeCopy(table, of pg.Listed, column string) bool {
+func LooksLikeCopy(table, of catalog.Listed, column string) bool {
 	return original{name: of.Name, columns: of.Columns}.resembles(table.Name, table.Columns, column)
 }
 
@@ -68,20 +68,20 @@ func (o original) resembles(name string, columns []string, excluded string) bool
 // namedAfter reports whether a name holds another as a word of its own, as t_backup, old_t and t2 hold t.
 func namedAfter(name, other string) bool {
 	words := func(text string) string {
-		return "_" + strings.TrimRight(snakeCase(text), "0123456789") + "_"
+		return "_" + strings.TrimRight(SnakeCase(text), "0123456789") + "_"
 	}
 	return strings.Contains(words(name), words(other))
 }
 
-// copiedExclusions returns, by column, the exclusions of the tables that a pattern's table is plainly a copy of.
-func (s *Selection) copiedExclusions(known Exclusions) map[string][]batch.Exclusion {
-	if !s.Pattern || s.Listed.Kind == pg.View || s.Listed.Kind == pg.MaterializedView {
+// CopiedExclusions returns, by column, the exclusions of the tables that a pattern's table is plainly a copy of.
+func (e Entry) CopiedExclusions(origin batch.Origin, known Exclusions) map[string][]batch.Exclusion {
+	if !e.Pattern || e.Listed.Kind == catalog.View || e.Listed.Kind == catalog.MaterializedView {
 		return nil
 	}
 	var columns []string
 	shipped := map[string]string{}
-	for _, c := range s.Origin.Columns {
-		if isComputed(c) {
+	for _, c := range origin.Columns {
+		if c.Computed() {
 			continue
 		}
 		columns = append(columns, c.Name)
@@ -90,13 +90,13 @@ func (s *Selection) copiedExclusions(known Exclusions) map[string][]batch.Exclus
 		}
 	}
 	copied := map[string][]batch.Exclusion{}
-	for _, o := range s.rules.originals() {
-		if o.schema == s.Listed.Schema && o.name == s.Listed.Name {
+	for _, o := range e.Rules.originals() {
+		if o.schema == e.Listed.Schema && o.name == e.Listed.Name {
 			continue
 		}
 		for _, name := range slices.Concat(o.excluded, known.renamedIn(o)) {
 			column, isShipped := shipped[strings.ToLower(name)]
-			if isShipped && o.resembles(s.Listed.Name, columns, name) {
+			if isShipped && o.resembles(e.Listed.Name, columns, name) {
 				copied[column] = append(copied[column], batch.Exclusion{Schema: o.schema, Relation: o.name, Names: []string{name}})
 			}
 		}

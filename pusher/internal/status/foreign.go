@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
+	"waybill.invalid/pusher/internal/catalog"
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/selection"
-	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/pusher/internal/state"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/store"
@@ -24,7 +24,7 @@ type Source struct {
 // Answer is what a database says of itself.
 type Answer struct {
 	Identity state.Identity
-	Listed   []pg.Listed
+	Listed   []catalog.Listed
 }
 
 // UnsureError is a target that may be another database's, while the source cannot be asked.
@@ -40,7 +40,7 @@ func (u UnsureError) Error() string {
 }
 
 // sortOut sets the Refusal of each table that is not known to be the source's. It returns the source's relations, if it was asked.
-func sortOut(ctx context.Context, bucket *store.Bucket, stored []Table, src Source) ([]pg.Listed, error) {
+func sortOut(ctx context.Context, bucket *store.Bucket, stored []Table, src Source) ([]catalog.Listed, error) {
 	var doubtful []*Table
 	var here []batch.Source
 	for i, t := range stored {
@@ -117,7 +117,7 @@ func (t Table) refused(name string, paused bool) Table {
 
 // ownTables returns the config's tables. One whose target is, or may be, another database's has only its Refusal.
 // Listed is empty if the source was not asked.
-func ownTables(stored []Table, configured []config.Table, listed []pg.Listed) []Table {
+func ownTables(stored []Table, configured []config.Table, listed []catalog.Listed) []Table {
 	foreign := map[string]Table{}
 	for _, t := range stored {
 		// A target without a batch is still free.

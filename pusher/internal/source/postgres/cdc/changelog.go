@@ -9,10 +9,11 @@ import (
 
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"waybill.invalid/pusher/internal/selection"
+	"waybill.invalid/pusher/internal/catalog"
 	"waybill.invalid/pusher/internal/source/postgres/encode"
 	"waybill.invalid/pusher/internal/source/postgres/export"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
+	"waybill.invalid/pusher/internal/source/postgres/projection"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/record"
 	"waybill.invalid/shared/schema"
@@ -39,19 +40,19 @@ var partialColumn = ownColumn{
 	encode.PGType{OID: pgtype.BoolOID, Name: "bool", Typmod: -1},
 }
 
-func (c ownColumn) addTo(log *selection.Selection) error {
+func (c ownColumn) addTo(log *projection.Projection) error {
 	codec, err := encode.For(c.pgType, "")
 	if err != nil {
 		return err
 	}
-	log.Fields = append(log.Fields, selection.Field{Source: pg.Column{Name: c.name}, Codec: codec})
+	log.Fields = append(log.Fields, projection.Field{Source: pg.Column{Name: c.name}, Codec: codec})
 	log.Shape.Columns = append(log.Shape.Columns, schema.Column{ID: c.name, Name: c.name, Type: codec.Type, Description: c.description})
 	return nil
 }
 
 // ChangelogOf returns the selection of a table's changelog: a table without a key, to which rows are only added.
-func ChangelogOf(sel *selection.Selection) (*selection.Selection, error) {
-	log := &selection.Selection{Entry: sel.Entry, Origin: sel.Origin, Shape: schema.Table{
+func ChangelogOf(sel *projection.Projection) (*projection.Projection, error) {
+	log := &projection.Projection{Entry: sel.Entry, Origin: sel.Origin, Shape: schema.Table{
 		Description: "Every change to " + sel.Target + ".",
 		Cursor:      committedAt, Partition: &schema.Partition{Column: committedAt, Unit: "DAY"},
 	}}
@@ -66,7 +67,7 @@ func ChangelogOf(sel *selection.Selection) (*selection.Selection, error) {
 			log.Fields, log.Shape.Columns = append(log.Fields, sel.Fields[i]), append(log.Shape.Columns, c)
 		}
 	}
-	if sel.Listed.Kind == pg.Partitioned {
+	if sel.Listed.Kind == catalog.Partitioned {
 		if err := partialColumn.addTo(log); err != nil {
 			return nil, err
 		}
@@ -84,7 +85,7 @@ func IsChangelog(m batch.Manifest) bool {
 }
 
 // logged counts the columns that a changelog has. The hash, if there is one, is the last, and is left out.
-func logged(sel *selection.Selection) int {
+func logged(sel *projection.Projection) int {
 	if sel.Shape.Cursor == schema.HashColumn {
 		return len(sel.Fields) - 1
 	}
@@ -108,7 +109,7 @@ type Changelog struct {
 }
 
 // NewChangelog returns the sink of a selection that ChangelogOf has made.
-func NewChangelog(log *selection.Selection, writer *export.Writer) *Changelog {
+func NewChangelog(log *projection.Projection, writer *export.Writer) *Changelog {
 	return &Changelog{
 		writer:  writer,
 		width:   (len(log.Fields) - len(changeColumns)) / 2,

@@ -108,7 +108,7 @@ func (f *Feed) evaluate(ctx context.Context, waiting evaluation) ([][][]byte, er
 		case alias != "":
 			// A column goes through as it came. Only those that an expression names are cast, which an old enum label would fail.
 			outputs = append(outputs, alias)
-		case field.Source.Name == schema.HashColumn && !hasComputedKey(f.table.Selection):
+		case field.Source.Name == schema.HashColumn && !hasComputedKey(f.table.Projection):
 			outputs = append(outputs, asText(field.SQL))
 		default:
 			hasInputs := fmt.Sprintf("substr(%s, %d, 1) = '%c'", unsent, i+1, record.Sent)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"waybill.invalid/pusher/internal/catalog"
 	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/batch"
@@ -111,7 +112,7 @@ SELECT ` + publicationSQL + `,
 
 // Describe reads a table's facts. It locks no table.
 func Describe(ctx context.Context, r *pg.Reader, names Names, e selection.Entry) (Facts, error) {
-	facts, err := pg.Collect[Facts](ctx, r, factsSQL, e.Listed.SQL(), names.Of(e), e.InsertsOnly, []string{names.Changes, names.Inserts})
+	facts, err := pg.Collect[Facts](ctx, r, factsSQL, pg.Name(*e.Listed), names.Of(e), e.InsertsOnly, []string{names.Changes, names.Inserts})
 	if err != nil {
 		return Facts{}, fmt.Errorf("describe the table's replication: %w", err)
 	}
@@ -121,15 +122,15 @@ func Describe(ctx context.Context, r *pg.Reader, names Names, e selection.Entry)
 // Publication reads only Facts.Publication.
 func Publication(ctx context.Context, r *pg.Reader, names Names, e selection.Entry) (string, error) {
 	var digest string
-	if err := r.QueryRow(ctx, "SELECT "+publicationSQL, e.Listed.SQL(), names.Of(e), e.InsertsOnly).Scan(&digest); err != nil {
+	if err := r.QueryRow(ctx, "SELECT "+publicationSQL, pg.Name(*e.Listed), names.Of(e), e.InsertsOnly).Scan(&digest); err != nil {
 		return "", fmt.Errorf("find the table in its publication: %w", err)
 	}
 	return digest, nil
 }
 
 // Silently reports whether rows may have changed since a position without any message.
-func (f Facts) Silently(since batch.Offset, kind pg.Kind) bool {
-	if kind != pg.Partitioned {
+func (f Facts) Silently(since batch.Offset, kind catalog.Kind) bool {
+	if kind != catalog.Partitioned {
 		// A new file alone is a TRUNCATE, which has a message, or a VACUUM FULL.
 		return !slices.Equal(f.Heaps, since.Heaps) && f.Attributes != since.Attributes
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"waybill.invalid/pusher/internal/catalog"
 	"waybill.invalid/pusher/internal/source/postgres/encode"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/pusher/internal/source/postgres/scan"
@@ -65,7 +66,7 @@ func NewFeed(table *scan.Table, facts Facts, previous batch.Origin, since batch.
 	for i, c := range columns {
 		f.needed[i] = f.needed[i] || ((table.Where != "" || len(table.Computed) > 0) && !c.Generated)
 	}
-	if table.Listed.Kind == pg.Partitioned && facts.mayHaveLackedFull(since) {
+	if table.Listed.Kind == catalog.Partitioned && facts.mayHaveLackedFull(since) {
 		f.outsideIdentity = facts.outsideIdentity(columns)
 	}
 	if sink.takesUnsent() {

@@ -5,28 +5,28 @@ import (
 	"strconv"
 	"strings"
 
-	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
+	"waybill.invalid/pusher/internal/source/postgres/projection"
 	"waybill.invalid/shared/batch"
 )
 
 // needsOldRows reports whether the settings cannot be honoured from a deleted row's key alone.
-func needsOldRows(sel *selection.Selection) bool {
+func needsOldRows(sel *projection.Projection) bool {
 	return !sel.InsertsOnly && (sel.Changelog || sel.Where != "" || hasComputedKey(sel))
 }
 
-func hasComputedKey(sel *selection.Selection) bool {
+func hasComputedKey(sel *projection.Projection) bool {
 	return slices.ContainsFunc(sel.Shape.Key, func(name string) bool { return sel.Field(name).Source.Number == 0 })
 }
 
 // keyWithin reports whether there is a key, and it is made of no other columns than these.
-func keyWithin(sel *selection.Selection, columns []string) bool {
+func keyWithin(sel *projection.Projection, columns []string) bool {
 	outside := func(name string) bool { return !slices.Contains(columns, sel.Field(name).Source.Name) }
 	return len(sel.Shape.Key) > 0 && !hasComputedKey(sel) && !slices.ContainsFunc(sel.Shape.Key, outside)
 }
 
 // sendsKey reports whether a change that comes without its old row still tells the key that the row had.
-func (f Facts) sendsKey(sel *selection.Selection) bool {
+func (f Facts) sendsKey(sel *projection.Projection) bool {
 	if len(f.Partial) == 0 {
 		// Such a change is from before FULL was set.
 		return keyWithin(sel, f.Primary)
@@ -35,7 +35,7 @@ func (f Facts) sendsKey(sel *selection.Selection) bool {
 }
 
 // keyHolds reports whether no two rows can share the key even for a moment within a transaction.
-func (f Facts) keyHolds(sel *selection.Selection) bool {
+func (f Facts) keyHolds(sel *projection.Projection) bool {
 	return slices.ContainsFunc(f.Immediate, func(index string) bool {
 		return !slices.ContainsFunc(strings.Fields(index), func(number string) bool {
 			return number == "0" || !slices.ContainsFunc(sel.Shape.Key, func(name string) bool { return strconv.Itoa(int(sel.Field(name).Source.Number)) == number })

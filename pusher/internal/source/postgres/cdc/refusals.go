@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"waybill.invalid/pusher/internal/selection"
-	"waybill.invalid/pusher/internal/source/postgres/pg"
+	"waybill.invalid/pusher/internal/catalog"
+	"waybill.invalid/pusher/internal/source/postgres/projection"
 )
 
 // ErrNotSetUp is a table, or a database, for which `cdc setup` has work to do.
@@ -15,7 +15,7 @@ var ErrNotSetUp = errors.New("run `waybill cdc setup`")
 var errShadowed = errors.New("it is a partition of a table that is captured too, under whose name its changes come: take one of them out of the config")
 
 // guardedColumns returns the columns that fail every UPDATE and DELETE of a published table if they are in its replica identity.
-func (f Facts) guardedColumns(sel *selection.Selection) []string {
+func (f Facts) guardedColumns(sel *projection.Projection) []string {
 	var names []string
 	for _, c := range sel.Relation.Columns {
 		if c.Generated && f.GuardsGenerated {
@@ -26,7 +26,7 @@ func (f Facts) guardedColumns(sel *selection.Selection) []string {
 }
 
 // againstFull returns why REPLICA IDENTITY FULL would fail the application's writes, or "".
-func (f Facts) againstFull(sel *selection.Selection) string {
+func (f Facts) againstFull(sel *projection.Projection) string {
 	if f.ColumnList != "" {
 		return fmt.Sprintf("publication %q has a column list for it", f.ColumnList)
 	}
@@ -37,7 +37,7 @@ func (f Facts) againstFull(sel *selection.Selection) string {
 }
 
 // refusal returns why the table must not, or cannot, be captured as it is.
-func (f Facts) refusal(sel *selection.Selection) error {
+func (f Facts) refusal(sel *projection.Projection) error {
 	if f.Unfit != "" {
 		return fmt.Errorf("%s is unlogged, foreign or inherited from, so its changes cannot all be captured: use `mode: incremental`", f.Unfit)
 	}
@@ -53,8 +53,8 @@ func (f Facts) refusal(sel *selection.Selection) error {
 }
 
 // identityRefusal returns why the table's updates and deletes must not be published.
-func (f Facts) identityRefusal(sel *selection.Selection) error {
-	partitioned := sel.Listed.Kind == pg.Partitioned
+func (f Facts) identityRefusal(sel *projection.Projection) error {
+	partitioned := sel.Listed.Kind == catalog.Partitioned
 	someFull := len(f.Partial) < len(f.Heaps)
 	for _, name := range f.guardedColumns(sel) {
 		if someFull || slices.Contains(f.SomeIdentifying, name) || (partitioned && slices.Contains(f.Primary, name)) {
@@ -83,7 +83,7 @@ func (f Facts) identityRefusal(sel *selection.Selection) error {
 }
 
 // WantOfFull returns the error of a table that cannot go on without its old rows. Some of its tree must be Partial.
-func (f Facts) WantOfFull(sel *selection.Selection) error {
+func (f Facts) WantOfFull(sel *projection.Projection) error {
 	if reason := f.againstFull(sel); reason != "" {
 		return fmt.Errorf("`where`, `changelog` and a computed key need the old row, and %s, so sending that would make "+
 			"the application's own UPDATE and DELETE fail: use none of those settings, or `mode: incremental`", reason)
@@ -92,7 +92,7 @@ func (f Facts) WantOfFull(sel *selection.Selection) error {
 }
 
 // Check returns why the table cannot be followed now. A partition that lacks FULL, as each new one does, is no reason.
-func (f Facts) Check(sel *selection.Selection) error {
+func (f Facts) Check(sel *projection.Projection) error {
 	switch err := f.refusal(sel); {
 	case err != nil:
 		return err

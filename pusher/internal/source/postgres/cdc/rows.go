@@ -56,11 +56,11 @@ func NewRows(table *scan.Table, facts Facts, windows batch.Windows, repairing bo
 	for _, name := range table.Shape.Key {
 		r.key = append(r.key, table.Shape.Index(name))
 	}
-	keysMayRepeat := !facts.keyHolds(table.Selection)
+	keysMayRepeat := !facts.keyHolds(table.Projection)
 	r.rules = rules{
 		insertsOnly:    table.InsertsOnly,
 		filtered:       table.Where != "",
-		sendsKey:       facts.sendsKey(table.Selection),
+		sendsKey:       facts.sendsKey(table.Projection),
 		keysMayRepeat:  keysMayRepeat,
 		keysMayBeTaken: repairing || table.InsertsOnly || (keysMayRepeat && !table.KeyProven),
 	}
@@ -119,7 +119,7 @@ func (r *Rows) sameKey(e *event) bool {
 
 // notePlaces notes where BigQuery may have the rows that a change replaces.
 func (r *Rows) notePlaces(e *event, s steps) {
-	movable := r.table.Movable()
+	movable := r.table.Shape.Movable()
 	switch {
 	case movable && (e.partial() || s.deleteNew):
 		r.anywhere = true

@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 
-	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 )
@@ -18,11 +16,6 @@ type Setup struct {
 	Statements []Statement
 	// Problems each name their fix. While there are any, nothing should be run.
 	Problems []error
-}
-
-// Captured returns the entries that have `mode: cdc`.
-func Captured(entries []selection.Entry) []selection.Entry {
-	return slices.DeleteFunc(slices.Clone(entries), func(e selection.Entry) bool { return e.Mode != config.CDC })
 }
 
 type server struct {
@@ -43,7 +36,7 @@ func describeServer(ctx context.Context, r *pg.Reader) (server, error) {
 
 // Inspect compares the database with what the config's `cdc` entries need. It only reads.
 func Inspect(ctx context.Context, db *pg.DB, bucket string, entries []selection.Entry) (Setup, error) {
-	entries = Captured(entries)
+	entries = selection.Captured(entries)
 	if len(entries) == 0 {
 		return Setup{}, nil
 	}
@@ -161,7 +154,7 @@ func membersOf(publication string, names Names, entries []selection.Entry) []str
 	members := []string{}
 	for _, e := range entries {
 		if e.Listed != nil && names.Of(e) == publication {
-			members = append(members, e.Listed.SQL())
+			members = append(members, pg.Name(*e.Listed))
 		}
 	}
 	return members

@@ -6,8 +6,8 @@ import (
 	"github.com/jackc/pglogrepl"
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
+	"waybill.invalid/pusher/internal/source/postgres/projection"
 )
 
 // describe learns the shape in which rows now come: the table's as it was when they were written.
@@ -48,7 +48,7 @@ type retyped struct{ field, place int }
 // setAside has a column's text kept beside the row. That serves neither a key nor an expression.
 func (f *Feed) setAside(column, place int) {
 	t := f.table
-	field := slices.IndexFunc(t.Fields, func(field selection.Field) bool { return field.Source.Number == t.Relation.Columns[column].Number })
+	field := slices.IndexFunc(t.Fields, func(field projection.Field) bool { return field.Source.Number == t.Relation.Columns[column].Number })
 	if field >= 0 {
 		f.retyped = append(f.retyped, retyped{field, place})
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pglogrepl"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"waybill.invalid/pusher/internal/catalog"
 	"waybill.invalid/pusher/internal/source/postgres/encode"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 )
@@ -155,8 +156,8 @@ func (s *Slot) Renew(ctx context.Context) error {
 
 // AwaitWriters waits for the transactions that are writing to a table now. One
 // that wrote before the table was published would be in no snapshot and in no stream.
-func (s *Slot) AwaitWriters(ctx context.Context, table pg.Listed) error {
-	writers := `WITH ` + treeSQL(pg.Literal(table.SQL())) + `
+func (s *Slot) AwaitWriters(ctx context.Context, table catalog.Listed) error {
+	writers := `WITH ` + treeSQL(pg.Literal(pg.Name(table))) + `
 SELECT concat(string_agg(DISTINCT coalesce(
     (SELECT min(x.transactionid::text::int8)::text FROM pg_locks AS x
       WHERE x.virtualtransaction = l.virtualtransaction AND x.locktype = 'transactionid' AND x.granted), l.virtualtransaction), ' '))

@@ -8,6 +8,7 @@ import (
 
 	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
+	"waybill.invalid/pusher/internal/source/postgres/projection"
 )
 
 // tableSetup is one table's share of a Setup.
@@ -31,9 +32,9 @@ func (t *tableSetup) plan(ctx context.Context, snapshot *pg.Snapshot) error {
 	if err != nil {
 		return err
 	}
-	var sel *selection.Selection
+	var sel *projection.Projection
 	err = snapshot.Try(ctx, func() (err error) {
-		sel, err = selection.Select(ctx, snapshot, e, nil)
+		sel, err = projection.Select(ctx, snapshot, e, nil)
 		return err
 	})
 	if err != nil && facts.Publication != "" && !errors.Is(err, pg.ErrLocked) {
@@ -58,13 +59,13 @@ func (t *tableSetup) plan(ctx context.Context, snapshot *pg.Snapshot) error {
 WHERE p.pubname = $1::name AND r.prrelid = $2::oid AND coalesce(to_jsonb(r) ->> 'prqual', to_jsonb(r) ->> 'prattrs') IS NULL)`,
 		t.names.Of(e), sel.Relation.OID).Scan(&member)
 	if !member {
-		t.statements = append(t.statements, Statement{SQL: fmt.Sprintf("ALTER PUBLICATION %s ADD TABLE ONLY %s", t.names.Of(e), e.Listed.SQL())})
+		t.statements = append(t.statements, Statement{SQL: fmt.Sprintf("ALTER PUBLICATION %s ADD TABLE ONLY %s", t.names.Of(e), pg.Name(*e.Listed))})
 	}
 	return err
 }
 
 // identityStatements sets REPLICA IDENTITY FULL only for settings that need it, since it puts every old row in the WAL.
-func (f Facts) identityStatements(sel *selection.Selection) ([]Statement, error) {
+func (f Facts) identityStatements(sel *projection.Projection) ([]Statement, error) {
 	if !needsOldRows(sel) || len(f.Partial) == 0 {
 		return nil, nil
 	}

@@ -10,7 +10,7 @@ import (
 
 // takesUnsent is false where no row is kept once it has left, and where a key's previous version may be another row's.
 func (r *Rows) takesUnsent() bool {
-	return r.table.Deletes() == batch.Mark && r.rules.sendsKey && !r.rules.filtered && !r.rules.keysMayRepeat
+	return r.table.DeletePolicy() == batch.Mark && r.rules.sendsKey && !r.rules.filtered && !r.rules.keysMayRepeat
 }
 
 // hold keeps an incomplete update, in case its row leaves before the snapshot.

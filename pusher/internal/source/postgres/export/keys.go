@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strconv"
 
-	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source/postgres/encode"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
+	"waybill.invalid/pusher/internal/source/postgres/projection"
 	"waybill.invalid/pusher/internal/source/postgres/scan"
 	"waybill.invalid/shared/record"
 	"waybill.invalid/shared/schema"
@@ -17,7 +17,7 @@ import (
 
 func copySketch(ctx context.Context, table *scan.Table, r *pg.Reader, piece scan.Piece, w *Writer) error {
 	var (
-		fields []selection.Field
+		fields []projection.Field
 		text   []byte
 	)
 	for _, name := range table.Shape.Key {
@@ -40,7 +40,7 @@ func copySketch(ctx context.Context, table *scan.Table, r *pg.Reader, piece scan
 }
 
 // appendKey spells one of a key's values for sketch.Hash.
-func appendKey(text []byte, f *selection.Field, value []byte) []byte {
+func appendKey(text []byte, f *projection.Field, value []byte) []byte {
 	if f.Codec.Type == schema.Timestamp || f.Codec.Type == schema.DateTime {
 		return strconv.AppendInt(text, encode.Position(f.Source.Type.OID, value), 10)
 	}

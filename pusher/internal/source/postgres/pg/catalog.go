@@ -4,54 +4,26 @@ import (
 	"context"
 
 	"github.com/jackc/pgx/v5"
-)
 
-// Kind is a relation's pg_class.relkind.
-type Kind string
-
-// The kinds of relation that have rows.
-const (
-	Table            Kind = "r"
-	Partitioned      Kind = "p"
-	View             Kind = "v"
-	MaterializedView Kind = "m"
-	Foreign          Kind = "f"
+	"waybill.invalid/pusher/internal/catalog"
 )
 
 // AnyQuery stands for a `query:`, of which it is not known what it reads.
-var AnyQuery = &Listed{}
+var AnyQuery = &catalog.Listed{}
 
-// Versioned reports whether the relation's rows have an xmin that changes only with them.
-func (k Kind) Versioned() bool { return k == Table || k == Partitioned }
-
-func (k Kind) lockable() bool { return k.Versioned() || k == View }
-
-// Listed is a relation as a listing of the database shows it.
-type Listed struct {
-	Schema, Name string
-	Kind         Kind
-	// Inner marks a partition, or an extension's own relation. A pattern passes over these.
-	Inner    bool
-	Readable bool
-	Columns  []string
-	LockDemand
-}
-
-// SQL returns the relation's quoted name.
-func (l Listed) SQL() string { return Ident(l.Schema, l.Name) }
-
-// String returns the relation's name for people.
-func (l Listed) String() string { return l.Schema + "." + l.Name }
+// Name returns a relation's quoted name.
+func Name(l catalog.Listed) string { return Ident(l.Schema, l.Name) }
 
 // List returns every relation outside the system's schemas, in order.
-func (db *DB) List(ctx context.Context) ([]Listed, error) {
+func (db *DB) List(ctx context.Context) ([]catalog.Listed, error) {
 	const list = `WITH RECURSIVE tree(top, oid) AS (
   SELECT oid, oid FROM pg_class WHERE relkind IN ('r', 'p', 'v', 'm', 'f')
   UNION SELECT tree.top, i.inhrelid FROM pg_inherits AS i JOIN tree ON i.inhparent = tree.oid),
 demands AS (
   SELECT top, count(DISTINCT tree.oid) AS tables, count(DISTINCT tree.oid) + count(i.indrelid) AS locks
   FROM tree LEFT JOIN pg_index AS i ON i.indrelid = tree.oid GROUP BY top)
-SELECT n.nspname::text, c.relname::text, c.relkind::text,
+SELECT n.nspname::text, c.relname::text,
+  CASE c.relkind WHEN 'r' THEN 'table' WHEN 'p' THEN 'partitioned table' WHEN 'v' THEN 'view' WHEN 'm' THEN 'materialized view' ELSE 'foreign table' END,
   c.relispartition OR EXISTS (SELECT FROM pg_depend AS d WHERE d.classid = 'pg_class'::regclass AND d.objid = c.oid AND d.deptype = 'e'),
   has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT'),
   ARRAY(SELECT a.attname::text FROM pg_attribute AS a WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum),
@@ -60,10 +32,10 @@ SELECT n.nspname::text, c.relname::text, c.relkind::text,
 FROM demands AS d JOIN pg_class AS c ON c.oid = d.top JOIN pg_namespace AS n ON n.oid = c.relnamespace
 WHERE n.nspname !~ '^pg_' AND n.nspname != 'information_schema'
 ORDER BY n.nspname, c.relname`
-	var listed []Listed
+	var listed []catalog.Listed
 	err := db.WithSnapshot(ctx, nil, func(ctx context.Context, s *Snapshot) error {
 		var err error
-		listed, err = Collect[Listed](ctx, s.Reader, list)
+		listed, err = Collect[catalog.Listed](ctx, s.Reader, list)
 		return err
 	})
 	db.noteHeavy(listed)

@@ -3,6 +3,8 @@ package pg
 import (
 	"context"
 	"fmt"
+
+	"waybill.invalid/pusher/internal/catalog"
 )
 
 // Filing is what last gave a heap a new file.
@@ -56,8 +58,8 @@ WHERE c.relkind = 'r'
 ORDER BY c.oid`
 
 // Heaps returns those of a table.
-func (s *Snapshot) Heaps(ctx context.Context, table Listed) ([]Heap, error) {
-	heaps, err := Collect[Heap](ctx, s.Reader, heapsSQL, table.SQL(), s.Age(s.Xmax))
+func (s *Snapshot) Heaps(ctx context.Context, table catalog.Listed) ([]Heap, error) {
+	heaps, err := Collect[Heap](ctx, s.Reader, heapsSQL, Name(table), s.Age(s.Xmax))
 	if err != nil {
 		return nil, fmt.Errorf("describe the table's files: %w", err)
 	}

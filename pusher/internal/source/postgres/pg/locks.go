@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/googleapis/gax-go/v2"
+
+	"waybill.invalid/pusher/internal/catalog"
 )
 
 // A session that waits for one lock while it holds another can deadlock with the application, and
@@ -33,11 +35,11 @@ func patiently(ctx context.Context, attempt func() error) error {
 
 // awaitLock queues for the table itself, so that a stream of exclusive locks cannot keep it out.
 // A view has no such lock: LOCK TABLE goes on to the tables that it reads.
-func awaitLock(table *Listed) string {
+func awaitLock(table *catalog.Listed) string {
 	if table == nil || !table.Kind.Versioned() {
 		return ""
 	}
-	return "SET LOCAL lock_timeout = '1s'; LOCK TABLE ONLY " + table.SQL() + " IN ACCESS SHARE MODE; " + neverWait
+	return "SET LOCAL lock_timeout = '1s'; LOCK TABLE ONLY " + Name(*table) + " IN ACCESS SHARE MODE; " + neverWait
 }
 
 // neverWait sets the shortest timeout that there is.
@@ -53,11 +55,11 @@ func (s *Snapshot) AllowFunctions(ctx context.Context, query string) error {
 	if s.db.hasHeavy.Load() {
 		const held = `SELECT count(*) FILTER (WHERE c.relkind NOT IN ('i', 'I')), count(*), ` + roomSQL + `
 FROM pg_locks AS l JOIN pg_class AS c ON c.oid = l.relation WHERE l.pid = pg_backend_pid()`
-		var demand LockDemand
+		var demand catalog.LockDemand
 		if err := s.QueryRow(ctx, held).Scan(&demand.Tables, &demand.Locks, &demand.Room); err != nil {
 			return err
 		}
-		if err := demand.Afford(demand.Locks); err != nil {
+		if err := Afford(demand, demand.Locks); err != nil {
 			return err
 		}
 	}
@@ -65,50 +67,29 @@ FROM pg_locks AS l JOIN pg_class AS c ON c.oid = l.relation WHERE l.pid = pg_bac
 }
 
 // takeLocks locks the table and all below it.
-func takeLocks(table *Listed) string {
-	if table == nil || !table.Kind.lockable() {
+func takeLocks(table *catalog.Listed) string {
+	if table == nil || (!table.Kind.Versioned() && table.Kind != catalog.View) {
 		return ""
 	}
-	return "LOCK TABLE " + table.SQL() + " IN ACCESS SHARE MODE NOWAIT; "
-}
-
-// LockDemand sets the locks that a table needs against the server's room for them.
-// That room is shared: once it is full, the application's queries fail too.
-type LockDemand struct {
-	// Tables counts the table and those below it. A snapshot holds a lock on each.
-	Tables int
-	// Locks adds their indexes, which a query locks as well.
-	Locks int
-	// Room is what max_locks_per_transaction provides for all sessions together.
-	Room int
+	return "LOCK TABLE " + Name(*table) + " IN ACCESS SHARE MODE NOWAIT; "
 }
 
 const roomSQL = `current_setting('max_locks_per_transaction')::int8
   * (current_setting('max_connections')::int + current_setting('max_prepared_transactions')::int)`
 
-// heavy reports whether so many readers, each with all the locks, would take over a quarter of the room.
-func (d LockDemand) heavy(readers int) bool { return d.Locks*readers > d.Room/4 }
-
-// Afford fails if one reader may not hold so many locks. Past its room the server has only some slack, which is left to the application.
-func (d LockDemand) Afford(locks int) error {
-	if locks <= d.Room {
-		return nil
-	}
-	return fmt.Errorf("reading %d tables and partitions at once takes %d locks, and the server has room for %d, which the application needs too: "+
-		"set max_locks_per_transaction %d times as high", d.Tables, locks, d.Room, (2*locks+d.Room-1)/d.Room)
+// Heavy reports whether all readers, each with all of a table's locks, would take over a quarter of the room.
+func (db *DB) Heavy(table *catalog.Listed) bool {
+	return table != nil && table.Locks*db.Readers() > table.Room/4
 }
 
-// Heavy reports whether a table takes so many locks that it must be read with care.
-func (db *DB) Heavy(table *Listed) bool { return table != nil && table.heavy(db.Readers()) }
-
-func (db *DB) noteHeavy(listed []Listed) {
-	db.hasHeavy.Store(slices.ContainsFunc(listed, func(table Listed) bool { return db.Heavy(&table) }))
+func (db *DB) noteHeavy(listed []catalog.Listed) {
+	db.hasHeavy.Store(slices.ContainsFunc(listed, func(table catalog.Listed) bool { return db.Heavy(&table) }))
 }
 
 // admit waits until the tables' locks fit beside those of the other snapshots, and returns how to leave.
-func (db *DB) admit(ctx context.Context, tables []*Listed) (leave func(), err error) {
-	mayBeHeavy := func(table *Listed) bool {
-		readsOthers := table != nil && (table.Kind == View || table == AnyQuery)
+func (db *DB) admit(ctx context.Context, tables []*catalog.Listed) (leave func(), err error) {
+	mayBeHeavy := func(table *catalog.Listed) bool {
+		readsOthers := table != nil && (table.Kind == catalog.View || table == AnyQuery)
 		return db.Heavy(table) || (readsOthers && db.hasHeavy.Load())
 	}
 	if !slices.ContainsFunc(tables, mayBeHeavy) {
@@ -118,6 +99,15 @@ func (db *DB) admit(ctx context.Context, tables []*Listed) (leave func(), err er
 }
 
 // AwaitUnlocked returns once a table could be read, or with ErrLocked after LockPatience.
-func (db *DB) AwaitUnlocked(ctx context.Context, table *Listed) error {
+func (db *DB) AwaitUnlocked(ctx context.Context, table *catalog.Listed) error {
 	return db.WithSnapshot(ctx, table, func(context.Context, *Snapshot) error { return nil })
+}
+
+// Afford fails if one reader may not hold so many locks. Past its room the server has only some slack, which is left to the application.
+func Afford(d catalog.LockDemand, locks int) error {
+	if locks <= d.Room {
+		return nil
+	}
+	return fmt.Errorf("reading %d tables and partitions at once takes %d locks, and the server has room for %d, which the application needs too: "+
+		"set max_locks_per_transaction %d times as high", d.Tables, locks, d.Room, (2*locks+d.Room-1)/d.Room)
 }

@@ -3,6 +3,8 @@ package pg
 import (
 	"context"
 	"fmt"
+
+	"waybill.invalid/pusher/internal/catalog"
 )
 
 // Relation is a relation, or a query's result, as one snapshot sees it.
@@ -54,7 +56,7 @@ const treeSQL = `WITH RECURSIVE tree(oid) AS (
 `
 
 // Describe reads a relation's definition.
-func (r *Reader) Describe(ctx context.Context, table Listed) (Relation, error) {
+func (r *Reader) Describe(ctx context.Context, table catalog.Listed) (Relation, error) {
 	const relation = treeSQL + `SELECT $1::text::regclass::oid, coalesce(obj_description($1::text::regclass, 'pg_class'), ''),
   CASE WHEN count(*) > 1 THEN left(encode(sha256(string_agg(oid::text, ',' ORDER BY oid)::bytea), 'hex'), 12) ELSE '' END,
   left(encode(sha256(string_agg(oid || '.' || relfilenode, ',' ORDER BY oid)::bytea), 'hex'), 12),
@@ -79,7 +81,7 @@ FROM pg_index WHERE indrelid = $1::oid AND indisunique AND indisvalid AND indpre
 ORDER BY indisprimary DESC, indnkeyatts, 1`
 
 	var rel Relation
-	err := r.QueryRow(ctx, relation, table.SQL()).Scan(
+	err := r.QueryRow(ctx, relation, Name(table)).Scan(
 		&rel.OID, &rel.Comment, &rel.Partitions, &rel.Files, &rel.Heaps, &rel.Foreign, &rel.Unusual, &rel.Pages, &rel.LongestHeap, &rel.Bytes)
 	if err != nil {
 		return rel, fmt.Errorf("describe the table: %w", err)
@@ -111,9 +113,9 @@ func (r *Reader) DescribeQuery(ctx context.Context, query string) ([]Column, err
 }
 
 // CheckVersions fails if the table's rows have no xmin and ctid that a query can read.
-func (r *Reader) CheckVersions(ctx context.Context, table Listed) error {
+func (r *Reader) CheckVersions(ctx context.Context, table catalog.Listed) error {
 	err := r.Briefly(ctx, func() error {
-		_, err := r.conn.Exec(ctx, "SELECT xmin, ctid FROM "+table.SQL()+" LIMIT 1")
+		_, err := r.conn.Exec(ctx, "SELECT xmin, ctid FROM "+Name(table)+" LIMIT 1")
 		return err
 	})
 	return explainVersions(err)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"strings"
+
+	"waybill.invalid/pusher/internal/catalog"
 )
 
 // A query locks each partition that it cannot rule out, with all its indexes. A table of
@@ -28,19 +30,19 @@ WHERE c.relkind != 'p'
 GROUP BY branch ORDER BY branch`
 
 // Slices returns conditions that share out the rows of a table with very many partitions. It is nil for any other.
-func (s *Snapshot) Slices(ctx context.Context, table *Listed) ([]string, error) {
+func (s *Snapshot) Slices(ctx context.Context, table *catalog.Listed) ([]string, error) {
 	if !s.db.Heavy(table) || !table.Kind.Versioned() {
 		return nil, nil
 	}
-	branches, err := Collect[branch](ctx, s.Reader, branchesSQL, table.SQL())
+	branches, err := Collect[branch](ctx, s.Reader, branchesSQL, Name(*table))
 	if err != nil {
 		return nil, fmt.Errorf("describe the partitions: %w", err)
 	}
 	if len(branches) == 1 {
-		return []string{branches[0].Condition}, table.Afford(table.Locks)
+		return []string{branches[0].Condition}, Afford(table.LockDemand, table.Locks)
 	}
 	for _, b := range branches {
-		if err := table.Afford(min(table.Locks, table.Tables+b.Locks)); err != nil {
+		if err := Afford(table.LockDemand, min(table.Locks, table.Tables+b.Locks)); err != nil {
 			return nil, err
 		}
 	}

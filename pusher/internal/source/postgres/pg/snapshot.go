@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"waybill.invalid/pusher/internal/catalog"
 	"waybill.invalid/pusher/internal/source/postgres/encode"
 )
 
@@ -28,7 +29,7 @@ type Snapshot struct {
 	pid        int32
 	serverTime time.Time
 	// locked holds the tables that another session has kept out of the snapshot.
-	locked map[*Listed]bool
+	locked map[*catalog.Listed]bool
 	// settings is SQL that every reader must run to read as the first one does.
 	settings string
 	// exported lets other connections share the view. It is empty until one does.
@@ -43,9 +44,9 @@ type Snapshot struct {
 // WithSnapshot runs read on a new snapshot. The table, if one is given, is locked before the
 // snapshot is taken: a rewrite in between would make it read as empty.
 // If read meets a lock, it is run again on another snapshot.
-func (db *DB) WithSnapshot(ctx context.Context, table *Listed, read func(context.Context, *Snapshot) error) error {
+func (db *DB) WithSnapshot(ctx context.Context, table *catalog.Listed, read func(context.Context, *Snapshot) error) error {
 	if table != nil && table.Kind.Versioned() {
-		if err := table.Afford(table.Tables); err != nil {
+		if err := Afford(table.LockDemand, table.Tables); err != nil {
 			return err
 		}
 	}
@@ -53,17 +54,17 @@ func (db *DB) WithSnapshot(ctx context.Context, table *Listed, read func(context
 		_, err := s.conn.Exec(ctx, begin+awaitLock(table)+takeLocks(table))
 		return err
 	}
-	return patiently(ctx, func() error { return db.snapshot(ctx, []*Listed{table}, lock, read) })
+	return patiently(ctx, func() error { return db.snapshot(ctx, []*catalog.Listed{table}, lock, read) })
 }
 
 // WithSnapshotOf runs read once, on a snapshot of those tables that can be locked at once. See Snapshot.Lacks.
-func (db *DB) WithSnapshotOf(ctx context.Context, tables []*Listed, read func(context.Context, *Snapshot) error) error {
-	var together LockDemand
+func (db *DB) WithSnapshotOf(ctx context.Context, tables []*catalog.Listed, read func(context.Context, *Snapshot) error) error {
+	var together catalog.LockDemand
 	for _, table := range tables {
 		together.Tables += table.Tables
 		together.Room = table.Room
 	}
-	if err := together.Afford(together.Tables); err != nil {
+	if err := Afford(together, together.Tables); err != nil {
 		return err
 	}
 	lock := func(s *Snapshot) error {
@@ -86,9 +87,9 @@ func (db *DB) WithSnapshotOf(ctx context.Context, tables []*Listed, read func(co
 }
 
 // Lacks reports whether a table was left out of the snapshot because it was locked.
-func (s *Snapshot) Lacks(table *Listed) bool { return s.locked[table] }
+func (s *Snapshot) Lacks(table *catalog.Listed) bool { return s.locked[table] }
 
-func (db *DB) snapshot(ctx context.Context, tables []*Listed, lock func(*Snapshot) error, read func(context.Context, *Snapshot) error) error {
+func (db *DB) snapshot(ctx context.Context, tables []*catalog.Listed, lock func(*Snapshot) error, read func(context.Context, *Snapshot) error) error {
 	leave, err := db.admit(ctx, tables)
 	if err != nil {
 		return err
@@ -99,7 +100,7 @@ func (db *DB) snapshot(ctx context.Context, tables []*Listed, lock func(*Snapsho
 		return fmt.Errorf("connect to PostgreSQL: %w", err)
 	}
 	defer release(ctx, conn)
-	s := &Snapshot{Reader: &Reader{conn: conn}, db: db, locked: map[*Listed]bool{}, joined: map[int32]bool{}}
+	s := &Snapshot{Reader: &Reader{conn: conn}, db: db, locked: map[*catalog.Listed]bool{}, joined: map[int32]bool{}}
 	if err := s.open(ctx, lock); err != nil {
 		return s.explain(ctx, err)
 	}

@@ -39,7 +39,7 @@ func (t *Table) CheckShippedKeys(ctx context.Context, shipments []Shipment, last
 	for _, s := range shipments {
 		windows = append(windows, s.window())
 	}
-	if !t.Movable() {
+	if !t.Shape.Movable() {
 		// Rows with one key lie in one window.
 		return last, t.checkKeyIn(ctx, windows)
 	}
@@ -63,7 +63,7 @@ func (t *Table) checkKeyIn(ctx context.Context, windows batch.Windows) error {
 	}
 	if t.Slices != nil {
 		// A key can repeat across slices, so this is one query.
-		if err := t.Listed.Afford(t.Listed.Locks); err != nil {
+		if err := pg.Afford(t.Listed.LockDemand, t.Listed.Locks); err != nil {
 			return fmt.Errorf("no index proves the key, and %w", err)
 		}
 	}

@@ -12,22 +12,22 @@ import (
 	"strings"
 
 	"waybill.invalid/pusher/internal/config"
-	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
+	"waybill.invalid/pusher/internal/source/postgres/projection"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/schema"
 )
 
 // Table is a selection within the snapshot that it was made in.
 type Table struct {
-	*selection.Selection
+	*projection.Projection
 	Snapshot *pg.Snapshot
 	samples  map[string]Sample
 }
 
 // New returns the scanner of a selection.
-func New(sel *selection.Selection, snapshot *pg.Snapshot) *Table {
-	return &Table{Selection: sel, Snapshot: snapshot, samples: map[string]Sample{}}
+func New(sel *projection.Projection, snapshot *pg.Snapshot) *Table {
+	return &Table{Projection: sel, Snapshot: snapshot, samples: map[string]Sample{}}
 }
 
 // smallHeap is the size, in pages, below which a table is not worth reading in pieces.

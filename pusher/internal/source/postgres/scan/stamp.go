@@ -9,7 +9,6 @@ import (
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/record"
-	"waybill.invalid/shared/schema"
 )
 
 // Stamped is a window as the snapshot sees it, set against the snapshot of its last stamp.
@@ -46,11 +45,6 @@ func (s Stamps) Add(others Stamps) {
 		sum.add(other)
 		s[span] = sum
 	}
-}
-
-// TracksKeys reports whether windows record the range of their keys, which tells where a moved row may have been.
-func (t *Table) TracksKeys() bool {
-	return t.Movable() && t.Shape.TypeOf(t.Shape.Key[0]) == schema.Int64
 }
 
 // Stamp stamps windows.
@@ -147,7 +141,7 @@ func (t *Table) stampSQL(r *pg.Reader, p pass) string {
 		places = fmt.Sprintf("(array_agg(p) FILTER (WHERE CASE WHEN %s THEN %s END))[:%d]::text[]",
 			fresh, roomForPlace, mostPlaces/max(50, len(p.windows)))
 	}
-	if t.TracksKeys() {
+	if t.Shape.TracksKeys() {
 		columns = append(columns, t.axisValue(t.Shape.Key[0])+" AS key")
 		keys = fmt.Sprintf("min(key)::int8, max(key)::int8, (min(key) FILTER (WHERE %s))::int8, (max(key) FILTER (WHERE %[1]s))::int8", fresh)
 	}

@@ -41,7 +41,7 @@ func (t *Table) NewTally(r *pg.Reader, piece Piece) *Tally {
 	if t.Shape.Cursor != "" {
 		tally.cursor = t.Shape.Index(t.Shape.Cursor)
 	}
-	if t.TracksKeys() {
+	if t.Shape.TracksKeys() {
 		tally.key = t.Shape.Index(t.Shape.Key[0])
 	}
 	return tally

@@ -58,7 +58,7 @@ func Encode(ctx context.Context, table *scan.Table, spans []batch.Span, rows int
 }
 
 func encodeSpread(ctx context.Context, table *scan.Table, condition string, rows, limit int64) (RowSize, error) {
-	within := *table.Selection
+	within := *table.Projection
 	within.Filter += " AND " + condition
 	if table.Listed != nil && table.Listed.Kind.Versioned() && rows > 2*limit {
 		// The first pages alone would hold only the oldest rows.

@@ -1,4 +1,4 @@
-package selection
+package projection
 
 import (
 	"context"
@@ -6,11 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"waybill.invalid/pusher/internal/catalog"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 )
 
 // configSQL returns all the SQL that the config has for the entry.
-func (s *Selection) configSQL() string {
+func (s *Projection) configSQL() string {
 	texts := []string{s.Query, s.Where}
 	for _, c := range s.Computed {
 		texts = append(texts, c.SQL)
@@ -18,10 +19,10 @@ func (s *Selection) configSQL() string {
 	return strings.TrimSpace(strings.Join(texts, "\n"))
 }
 
-func (s *Selection) isView() bool { return s.Listed != nil && s.Listed.Kind == pg.View }
+func (s *Projection) isView() bool { return s.Listed != nil && s.Listed.Kind == catalog.View }
 
 // usePath lets the functions that a view or the config calls find what they would find for the role in psql.
-func (s *Selection) usePath(ctx context.Context, snapshot *pg.Snapshot) error {
+func (s *Projection) usePath(ctx context.Context, snapshot *pg.Snapshot) error {
 	switch {
 	case s.configSQL() != "":
 		return snapshot.Use(ctx, pg.ConfigPath)
@@ -33,7 +34,7 @@ func (s *Selection) usePath(ctx context.Context, snapshot *pg.Snapshot) error {
 }
 
 // checkNames refuses a name that could mean two things. The entry's SQL must have been described, which locks what it names.
-func (s *Selection) checkNames(ctx context.Context, snapshot *pg.Snapshot) error {
+func (s *Projection) checkNames(ctx context.Context, snapshot *pg.Snapshot) error {
 	names := bareNames(s.configSQL(), relationOrCall)
 	if len(names) == 0 {
 		return nil
@@ -46,7 +47,7 @@ func (s *Selection) checkNames(ctx context.Context, snapshot *pg.Snapshot) error
 }
 
 // allowFunctions tells the snapshot if reading the entry may call the database's own functions.
-func (s *Selection) allowFunctions(ctx context.Context, snapshot *pg.Snapshot) error {
+func (s *Projection) allowFunctions(ctx context.Context, snapshot *pg.Snapshot) error {
 	calls := func(f Field) bool { return f.Unsteady || len(f.functions) > 0 }
 	if s.Query == "" && !s.isView() && s.SteadyFilter() && !slices.ContainsFunc(s.Fields, calls) {
 		return nil
@@ -63,7 +64,7 @@ func (s *Selection) allowFunctions(ctx context.Context, snapshot *pg.Snapshot) e
 }
 
 // useClock has a view work out days and hours as it does for the role in psql. SQL from the config stays in UTC.
-func (s *Selection) useClock(ctx context.Context, snapshot *pg.Snapshot) error {
+func (s *Projection) useClock(ctx context.Context, snapshot *pg.Snapshot) error {
 	if !s.isView() || s.configSQL() != "" {
 		return nil
 	}

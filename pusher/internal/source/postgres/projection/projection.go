@@ -1,23 +1,25 @@
-package selection
+// Package projection works out which of a PostgreSQL table's columns are copied, under which
+// names and by which SQL. A column that it leaves out is in no query.
+package projection
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"slices"
 
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"waybill.invalid/pusher/internal/config"
+	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source/postgres/encode"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/schema"
 )
 
-// Selection is what is copied of one table, as one snapshot has it.
-type Selection struct {
-	Entry
+// Projection is what is copied of one table, as one snapshot has it.
+type Projection struct {
+	selection.Entry
 	Relation pg.Relation
 	// From is the SQL of the relation, and Filter of the condition on its rows.
 	From, Filter string
@@ -63,8 +65,8 @@ func (f Field) Copied() string {
 }
 
 // Select describes an entry in a snapshot. Last is the table's last batch, or nil.
-func Select(ctx context.Context, s *pg.Snapshot, e Entry, last *batch.Manifest) (*Selection, error) {
-	sel := &Selection{Entry: e, Filter: "true"}
+func Select(ctx context.Context, s *pg.Snapshot, e selection.Entry, last *batch.Manifest) (*Projection, error) {
+	sel := &Projection{Entry: e, Filter: "true"}
 	var previous batch.Origin
 	if last != nil {
 		previous = last.Origin
@@ -101,7 +103,7 @@ func Select(ctx context.Context, s *pg.Snapshot, e Entry, last *batch.Manifest) 
 			return nil, err
 		}
 	}
-	sel.Origin.Definition = digest(s.System, s.Database, s.Timeline, sel.Relation.OID, e.Where+sel.virtualInputs(e.Where), e.Query)
+	sel.Origin.Definition = selection.Digest(s.System, s.Database, s.Timeline, sel.Relation.OID, e.Where+sel.virtualInputs(e.Where), e.Query)
 	layout := []string{string(e.Mode)}
 	for _, name := range append([]string{sel.Shape.Cursor}, sel.Shape.Key...) {
 		var c schema.Column
@@ -110,34 +112,15 @@ func Select(ctx context.Context, s *pg.Snapshot, e Entry, last *batch.Manifest) 
 		}
 		layout = append(layout, c.ID, string(c.Type))
 	}
-	sel.Origin.Layout = digest(layout)
+	sel.Origin.Layout = selection.Digest(layout)
 	return sel, sel.Shape.Validate()
 }
 
-func digest(parts ...any) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%#v", parts))
-	return fmt.Sprintf("%x", sum[:8])
-}
-
 // Field returns the shipped column with this name in BigQuery.
-func (s *Selection) Field(name string) Field { return s.Fields[s.Shape.Index(name)] }
-
-// Movable reports whether a row can change its window and keep its key.
-func (s *Selection) Movable() bool {
-	t := s.Shape
-	return len(t.Key) > 0 && t.Cursor != "" && t.Cursor != schema.HashColumn && !slices.Contains(t.Key, t.Cursor)
-}
-
-// Deletes returns what becomes of a row that has left the source.
-func (s *Selection) Deletes() batch.Deletes {
-	if s.Mode == config.Snapshot || s.Entry.Deletes == config.Apply {
-		return batch.Apply
-	}
-	return batch.Mark
-}
+func (s *Projection) Field(name string) Field { return s.Fields[s.Shape.Index(name)] }
 
 // Encoder returns a new encoder of the selection's records.
-func (s *Selection) Encoder() *encode.Encoder {
+func (s *Projection) Encoder() *encode.Encoder {
 	columns := make([]encode.Column, len(s.Fields))
 	for i, f := range s.Fields {
 		name := s.Shape.Columns[i].Name
@@ -150,7 +133,7 @@ func (s *Selection) Encoder() *encode.Encoder {
 }
 
 // KeyHash returns SQL for a 64-bit hash of a row's key. Keys hash alike just if BigQuery has them alike.
-func (s *Selection) KeyHash() string {
+func (s *Projection) KeyHash() string {
 	hash := "0"
 	for _, name := range s.Shape.Key {
 		switch f := s.Field(name); {

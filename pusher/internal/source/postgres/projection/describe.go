@@ -1,16 +1,19 @@
-package selection
+package projection
 
 import (
 	"context"
 	"fmt"
 	"strings"
 
+	"waybill.invalid/pusher/internal/catalog"
 	"waybill.invalid/pusher/internal/config"
+	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
+	"waybill.invalid/shared/batch"
 )
 
 // ToLock returns what a snapshot of the entry must lock.
-func (e Entry) ToLock() *pg.Listed {
+func ToLock(e selection.Entry) *catalog.Listed {
 	if e.Query != "" {
 		return pg.AnyQuery
 	}
@@ -18,7 +21,7 @@ func (e Entry) ToLock() *pg.Listed {
 }
 
 // describe reads the definition of the relation or the query, and tries the filter.
-func (s *Selection) describe(ctx context.Context, snapshot *pg.Snapshot) error {
+func (s *Projection) describe(ctx context.Context, snapshot *pg.Snapshot) error {
 	var err error
 	if s.Query != "" {
 		// The line breaks end a trailing comment.
@@ -40,9 +43,9 @@ func (s *Selection) describe(ctx context.Context, snapshot *pg.Snapshot) error {
 	return nil
 }
 
-func (s *Selection) describeRelation(ctx context.Context, snapshot *pg.Snapshot) error {
+func (s *Projection) describeRelation(ctx context.Context, snapshot *pg.Snapshot) error {
 	var err error
-	s.From = s.Listed.SQL()
+	s.From = pg.Name(*s.Listed)
 	s.Relation, err = snapshot.Describe(ctx, *s.Listed)
 	if err != nil {
 		return err
@@ -61,7 +64,7 @@ func (s *Selection) describeRelation(ctx context.Context, snapshot *pg.Snapshot)
 	}
 }
 
-func (s *Selection) describeComputed(ctx context.Context, snapshot *pg.Snapshot, c config.Computed) (*candidate, error) {
+func (s *Projection) describeComputed(ctx context.Context, snapshot *pg.Snapshot, c config.Computed) (*candidate, error) {
 	sql := "(\n" + c.SQL + "\n)"
 	columns, err := snapshot.DescribeQuery(ctx, "SELECT "+sql+" FROM "+s.From)
 	if err != nil {
@@ -78,7 +81,7 @@ func (s *Selection) describeComputed(ctx context.Context, snapshot *pg.Snapshot,
 	column := columns[0]
 	column.Name = c.Name
 	column.Number = 0
-	computed := newCandidate(computedMark+c.Name, column, sql)
+	computed := newCandidate(batch.ComputedMark+c.Name, column, sql)
 	functions, err := calledFunctions(ctx, snapshot, c.SQL)
 	if err != nil {
 		return nil, err

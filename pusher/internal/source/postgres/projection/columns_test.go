@@ -1,11 +1,15 @@
-package selection
+package projection
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"waybill.invalid/pusher/internal/config"
+	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source/postgres/encode"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/batch"
@@ -23,9 +27,9 @@ func relation(oid uint32, names string) pg.Relation {
 	return rel
 }
 
-func chosen(t *testing.T, settings string, rel pg.Relation, previous batch.Origin) *Selection {
+func chosen(t *testing.T, settings string, rel pg.Relation, previous batch.Origin) *Projection {
 	t.Helper()
-	s := &Selection{Entry: Entry{Table: configured(t, "tables: {t: {"+settings+"}}")[0]}, Relation: rel, Origin: batch.Origin{Relation: rel.OID}}
+	s := &Projection{Entry: selection.Entry{Table: configured(t, "tables: {t: {"+settings+"}}")[0]}, Relation: rel, Origin: batch.Origin{Relation: rel.OID}}
 	if err := s.choose(identify(rel, s.Origin, previous)); err != nil {
 		t.Fatal(err)
 	}
@@ -57,7 +61,7 @@ func TestColumnsThroughAChange(t *testing.T) {
 			shipped = append(shipped, column.Name)
 		}
 		_, leaks, _ := strings.Cut(strings.Join(s.PossibleLeaks(before.Origin), ""), " as ")
-		got := [3]string{strings.Join(shipped, " "), strings.ReplaceAll(strings.Join(s.SchemaChanges(before.Origin), ", "), "column ", ""), leaks}
+		got := [3]string{strings.Join(shipped, " "), strings.ReplaceAll(strings.Join(selection.SchemaChanges(before.Origin, s.Origin), ", "), "column ", ""), leaks}
 		differs := s.ReadsDifferently(batch.Manifest{Origin: before.Origin})
 		if want := [3]string{c.shipped, c.changes, c.leaks}; got != want || differs != c.readsDifferently {
 			t.Errorf("{%s} on %v: got %q, %t; want %q, %t", c.settings, c.after.Columns, got, differs, want, c.readsDifferently)
@@ -75,4 +79,17 @@ func TestOnlyNewLabelsLeaveAReadingAsItWas(t *testing.T) {
 	if labels := "1'a'2'b'"; continues(was, withLabels("other", labels), labels) || continues("", was, labels) {
 		t.Error("a reading continues one of another type, or none")
 	}
+}
+
+func configured(t *testing.T, yaml string) []config.Table {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "waybill.yaml")
+	if err := os.WriteFile(path, []byte("bucket: acme\n"+yaml), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	c, err := config.Load(path, os.Getenv)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c.Tables
 }

@@ -1,4 +1,4 @@
-package selection
+package projection
 
 import (
 	"fmt"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"waybill.invalid/pusher/internal/catalog"
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/source/postgres/encode"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
@@ -19,7 +20,7 @@ import (
 const hashRange = 1 << 16
 
 // arrange settles the key, the cursor and the clustering.
-func (s *Selection) arrange(all candidates) error {
+func (s *Projection) arrange(all candidates) error {
 	if err := s.chooseKey(all); err != nil {
 		return err
 	}
@@ -47,7 +48,7 @@ func (s *Selection) arrange(all candidates) error {
 	return err
 }
 
-func (s *Selection) chooseKey(all candidates) error {
+func (s *Projection) chooseKey(all candidates) error {
 	var keys [][]string
 	for _, index := range s.Relation.Unique {
 		var names []string
@@ -81,16 +82,16 @@ func (s *Selection) chooseKey(all candidates) error {
 	return err
 }
 
-func (s *Selection) wasKey(names []string) bool {
+func (s *Projection) wasKey(names []string) bool {
 	return slices.EqualFunc(names, s.formerKey, func(name, id string) bool { return s.Shape.Columns[s.Shape.Index(name)].ID == id })
 }
 
 // Inherited reports whether other tables inherit from this one. Its indexes do not cover their rows.
-func (s *Selection) Inherited() bool {
-	return s.Relation.Partitions != "" && s.Listed.Kind != pg.Partitioned
+func (s *Projection) Inherited() bool {
+	return s.Relation.Partitions != "" && s.Listed.Kind != catalog.Partitioned
 }
 
-func (s *Selection) chooseCursor(all candidates) error {
+func (s *Projection) chooseCursor(all candidates) error {
 	t := &s.Shape
 	if s.Cursor != "" {
 		names, err := s.shippedNames(all, "cursor", s.Cursor)
@@ -123,7 +124,7 @@ func (s *Selection) chooseCursor(all candidates) error {
 }
 
 // PartitionColumn returns the column by which a new final table is partitioned, or "".
-func (s *Selection) PartitionColumn() string {
+func (s *Projection) PartitionColumn() string {
 	switch {
 	case s.PartitionBy.Unit == config.NoPartition:
 		return ""
@@ -137,7 +138,7 @@ func (s *Selection) PartitionColumn() string {
 }
 
 // Partition sizes a new final table's partitions, given the extent of PartitionColumn and the number of rows.
-func (s *Selection) Partition(extent *batch.KeyRange, rows int64, now time.Time) *schema.Partition {
+func (s *Projection) Partition(extent *batch.KeyRange, rows int64, now time.Time) *schema.Partition {
 	p := &schema.Partition{Column: s.PartitionColumn(), Unit: strings.ToUpper(s.PartitionBy.Unit)}
 	axis, _ := schema.AxisOf(s.Shape.TypeOf(p.Column))
 	switch {

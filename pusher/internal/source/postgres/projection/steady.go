@@ -1,4 +1,4 @@
-package selection
+package projection
 
 import (
 	"context"
@@ -23,20 +23,20 @@ var (
 // SteadyFilter reports whether the filter, by its text, depends on nothing but
 // the row: it has no clock, no subquery and no function. Should that be wrong,
 // the batch fails its check in BigQuery and is replaced.
-func (s *Selection) SteadyFilter() bool {
+func (s *Projection) SteadyFilter() bool {
 	return !callOrClock.MatchString(plainGrouping.ReplaceAllString(s.Where, "; ("))
 }
 
 // SteadyValues reports whether a row's values change only when it is written.
-func (s *Selection) SteadyValues() bool {
+func (s *Projection) SteadyValues() bool {
 	return !slices.ContainsFunc(s.Fields, func(f Field) bool { return f.Unsteady })
 }
 
 // Steady reports whether both the filter and the values are steady.
-func (s *Selection) Steady() bool { return s.SteadyFilter() && s.SteadyValues() }
+func (s *Projection) Steady() bool { return s.SteadyFilter() && s.SteadyValues() }
 
 // looksOutside reports whether an expression, which calls these functions, may read other tables or the catalog.
-func (s *Selection) looksOutside(ctx context.Context, snapshot *pg.Snapshot, sql string, functions []pg.Function) (bool, error) {
+func (s *Projection) looksOutside(ctx context.Context, snapshot *pg.Snapshot, sql string, functions []pg.Function) (bool, error) {
 	texts := []string{sql}
 	for _, f := range functions {
 		switch {
@@ -99,7 +99,7 @@ func calledFunctions(ctx context.Context, snapshot *pg.Snapshot, sql string) ([]
 }
 
 // virtualInputs returns the expressions of the virtual columns that SQL may use. The table's name stands for its whole row.
-func (s *Selection) virtualInputs(sql string) string {
+func (s *Projection) virtualInputs(sql string) string {
 	var expressions string
 	for _, c := range s.Relation.Columns {
 		if c.Virtual != "" && (mentions(sql, c.Name) || mentions(sql, s.Table.Relation)) {
@@ -110,7 +110,7 @@ func (s *Selection) virtualInputs(sql string) string {
 }
 
 // checkFollowable refuses under `cdc` a value of whose changes the stream would not tell.
-func (s *Selection) checkFollowable() error {
+func (s *Projection) checkFollowable() error {
 	i := slices.IndexFunc(s.Fields, func(f Field) bool { return f.Unsteady })
 	if i < 0 || s.Mode != config.CDC {
 		return nil

@@ -1,16 +1,18 @@
-package selection
+package projection
 
 import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"waybill.invalid/pusher/internal/selection"
 )
 
 // reading digests what decides a column's values, other than the rows. A change
 // of type that alters stored values rewrites the rows, which the stamps show.
 //
 // Enum labels stand apart, with their length, so that a list that has only grown can be told.
-func (s *Selection) reading(all candidates, c *candidate) string {
+func (s *Projection) reading(all candidates, c *candidate) string {
 	t := c.Source.Type
 	parts := []string{string(c.Codec.Type), t.Name, t.Spelling}
 	if c.Source.Virtual != "" {
@@ -28,13 +30,13 @@ func (s *Selection) reading(all candidates, c *candidate) string {
 		}
 	}
 	if t.Labels == "" {
-		return digest(parts)
+		return selection.Digest(parts)
 	}
-	return withLabels(digest(parts), t.Labels)
+	return withLabels(selection.Digest(parts), t.Labels)
 }
 
 func withLabels(base, labels string) string {
-	return fmt.Sprintf("%s/%s/%d", base, digest(labels), len(labels))
+	return fmt.Sprintf("%s/%s/%d", base, selection.Digest(labels), len(labels))
 }
 
 // continues reports whether every value of the reading was is the same in the reading now, which has these labels.

@@ -1,4 +1,4 @@
-package selection
+package projection
 
 import (
 	"fmt"
@@ -10,7 +10,7 @@ import (
 
 // PossibleLeaks describes each way in which a change to the source, rather than
 // to the config, may bring out values that the previous batch kept back.
-func (s *Selection) PossibleLeaks(previous batch.Origin) []string {
+func (s *Projection) PossibleLeaks(previous batch.Origin) []string {
 	var exposures []string
 	for _, was := range previous.Columns {
 		if was.ValueDigest != "" {
@@ -23,20 +23,9 @@ func (s *Selection) PossibleLeaks(previous batch.Origin) []string {
 	return exposures
 }
 
-// ExcludedColumns returns, by place, every name of each column that a batch has excluded.
-func ExcludedColumns(origin batch.Origin) map[string][]string {
-	bans := map[string][]string{}
-	for _, c := range origin.Columns {
-		if c.Excluded && origin.Relation != 0 {
-			bans[placeID(origin, c.Number)] = append([]string{c.Name}, c.Former...)
-		}
-	}
-	return bans
-}
-
 // exposedAs returns the shipped column that may hold the values of one that was kept back, or "".
-func (s *Selection) exposedAs(previous batch.Origin, was batch.OriginColumn) string {
-	now, remains := columnByID(s.Origin, was.ID)
+func (s *Projection) exposedAs(previous batch.Origin, was batch.OriginColumn) string {
+	now, remains := s.Origin.Column(was.ID)
 	if remains && now.Name != was.Name {
 		if now.ValueDigest != "" {
 			return now.Name
@@ -46,11 +35,11 @@ func (s *Selection) exposedAs(previous batch.Origin, was batch.OriginColumn) str
 		}
 	}
 	for _, c := range s.Origin.Columns {
-		before, known := columnByID(previous, c.ID)
+		before, known := previous.Column(c.ID)
 		// In a query or a new table, columns are known by name alone: a rename shows only as a move.
 		replaces := !remains && !known && was.Excluded
 		tradedPlaces := remains && now.Number != was.Number && c.Number == was.Number && (!known || before.Number == now.Number)
-		if c.ValueDigest != "" && !isComputed(c) && (replaces || tradedPlaces) {
+		if c.ValueDigest != "" && !c.Computed() && (replaces || tradedPlaces) {
 			return c.Name
 		}
 	}

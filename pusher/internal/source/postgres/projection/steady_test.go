@@ -1,4 +1,4 @@
-package selection
+package projection
 
 import (
 	"slices"
@@ -17,7 +17,7 @@ func TestSteadyFilter(t *testing.T) {
 		"shop IN (SELECT id FROM shops)":        false,
 		`"Allowed" (id)`:                        false,
 	} {
-		var s Selection
+		var s Projection
 		s.Where = where
 		if s.SteadyFilter() != steady {
 			t.Errorf("%q: steady is %t, want %t", where, !steady, steady)

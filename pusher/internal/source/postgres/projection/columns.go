@@ -1,4 +1,4 @@
-package selection
+package projection
 
 import (
 	"errors"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source/postgres/encode"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/batch"
@@ -31,17 +32,7 @@ func newCandidate(id string, c pg.Column, sql string) *candidate {
 	}
 }
 
-// computedMark starts the id of a computed column, which is known by its name.
-const computedMark = "="
-
-func isComputed(c batch.OriginColumn) bool { return strings.HasPrefix(c.ID, computedMark) }
-
-func (c *candidate) computed() bool { return isComputed(c.origin) }
-
-// placeID names a column by its place in its table, which no rename changes.
-func placeID(of batch.Origin, number int16) string {
-	return fmt.Sprintf("%.8s.%d", digest(of.System, of.Database, of.Relation), number)
-}
+func (c *candidate) computed() bool { return c.origin.Computed() }
 
 // identify gives each column the id that it had in the last batch: by its
 // number while the relation is the same one, and else by its name.
@@ -49,7 +40,7 @@ func identify(rel pg.Relation, now, previous batch.Origin) candidates {
 	sameRelation := rel.OID != 0 && rel.OID == previous.Relation && now.System == previous.System && now.Database == previous.Database
 	var all candidates
 	for _, column := range rel.Columns {
-		id := placeID(now, column.Number)
+		id := selection.PlaceID(now, column.Number)
 		if rel.OID == 0 {
 			id = ":" + column.Name
 		}
@@ -58,7 +49,7 @@ func identify(rel pg.Relation, now, previous batch.Origin) candidates {
 			if sameRelation {
 				return p.Number == column.Number
 			}
-			return p.Name == column.Name && !isComputed(p)
+			return p.Name == column.Name && !p.Computed()
 		}); i >= 0 {
 			was := previous.Columns[i]
 			c.origin.ID, c.origin.Former, c.origin.Excluded = was.ID, was.Former, was.Excluded
@@ -92,7 +83,7 @@ func (all candidates) find(name string) *candidate {
 }
 
 // lookup finds the column that a setting names. A pattern's tables need not all have it: it is then nil.
-func (s *Selection) lookup(all candidates, setting, name string) (*candidate, error) {
+func (s *Projection) lookup(all candidates, setting, name string) (*candidate, error) {
 	c := all.find(name)
 	if c == nil && !s.Pattern {
 		return nil, fmt.Errorf("%s: the table has no column %q: correct the name, or take it out of the config", setting, name)
@@ -101,7 +92,7 @@ func (s *Selection) lookup(all candidates, setting, name string) (*candidate, er
 }
 
 // shippedNames finds the columns that a setting names, and returns nil unless there are all.
-func (s *Selection) shippedNames(all candidates, setting string, names ...string) ([]string, error) {
+func (s *Projection) shippedNames(all candidates, setting string, names ...string) ([]string, error) {
 	var found []string
 	for _, name := range names {
 		c, err := s.lookup(all, setting, name)
@@ -116,7 +107,7 @@ func (s *Selection) shippedNames(all candidates, setting string, names ...string
 	return found, nil
 }
 
-func (s *Selection) choose(all candidates) error {
+func (s *Projection) choose(all candidates) error {
 	if err := s.project(all); err != nil {
 		return err
 	}
@@ -141,17 +132,12 @@ func (s *Selection) choose(all candidates) error {
 	return s.arrange(all)
 }
 
-// sameName reports whether a name in `exclude:` could mean a column.
-func (s *Selection) sameName(excluded, column string) bool {
-	return strings.EqualFold(excluded, column) || (s.SnakeCase && snakeCase(excluded) == snakeCase(column))
-}
-
 // project names the columns that are shipped.
-func (s *Selection) project(all candidates) error {
+func (s *Projection) project(all candidates) error {
 	stored := slices.DeleteFunc(slices.Clone(all), (*candidate).computed)
 	excluded := map[*candidate]bool{}
 	for _, name := range s.Exclude {
-		same := func(other string) bool { return s.sameName(name, other) }
+		same := func(other string) bool { return s.SameName(name, other) }
 		exact := slices.ContainsFunc(stored, func(c *candidate) bool { return c.origin.Name == name })
 		matched := false
 		for _, c := range stored {
@@ -181,7 +167,7 @@ func (s *Selection) project(all candidates) error {
 		if c.computed() || (!excluded[c] && (s.Columns == nil || allowed[c])) {
 			c.shipped = c.origin.Name
 			if s.SnakeCase {
-				c.shipped = snakeCase(c.shipped)
+				c.shipped = selection.SnakeCase(c.shipped)
 			}
 			c.shipped = schema.ColumnName(c.shipped)
 		}
@@ -189,7 +175,7 @@ func (s *Selection) project(all candidates) error {
 	return nil
 }
 
-func (s *Selection) add(all candidates, c *candidate, override string) error {
+func (s *Projection) add(all candidates, c *candidate, override string) error {
 	if c.shipped == "" {
 		return nil
 	}

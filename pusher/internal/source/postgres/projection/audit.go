@@ -1,4 +1,4 @@
-package selection
+package projection
 
 import (
 	"slices"
@@ -9,7 +9,7 @@ import (
 
 // Comparable returns the selection of those columns that read as they did in
 // the previous batch. It is nil if the rows cannot be set against that batch's at all.
-func (s *Selection) Comparable(previous batch.Manifest) *Selection {
+func (s *Projection) Comparable(previous batch.Manifest) *Projection {
 	switch {
 	case s.Origin.Layout != previous.Origin.Layout:
 		return nil

@@ -1,9 +1,11 @@
-package selection
+package projection
 
 import (
 	"context"
 	"slices"
 
+	"waybill.invalid/pusher/internal/catalog"
+	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source/postgres/lineage"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/batch"
@@ -11,8 +13,8 @@ import (
 
 // Leaks returns the shipped columns that come from excluded ones, and that no person has confirmed in the previous batch.
 // What the config itself works out, in `computed:` or by naming the column in a `query:`, is meant.
-func (s *Selection) Leaks(ctx context.Context, tracer *lineage.Tracer, known Exclusions, previous batch.Origin) ([]Leak, error) {
-	if !s.ExcludesAnything() && len(known.byTable) == 0 {
+func (s *Projection) Leaks(ctx context.Context, tracer *lineage.Tracer, known selection.Exclusions, previous batch.Origin) ([]selection.Leak, error) {
+	if !s.ExcludesAnything() && len(known.All()) == 0 {
 		return nil, nil
 	}
 	origins, err := s.traceShipped(ctx, tracer)
@@ -20,17 +22,17 @@ func (s *Selection) Leaks(ctx context.Context, tracer *lineage.Tracer, known Exc
 		return nil, err
 	}
 	var copied map[string][]batch.Exclusion
-	if s.ShipsAnythingNew(previous) {
-		copied = s.copiedExclusions(known)
+	if selection.ShipsAnythingNew(previous, s.Origin) {
+		copied = s.CopiedExclusions(s.Origin, known)
 	}
 	m := matcher{
-		Selection: s,
-		reader:    tracer.Reader,
-		known:     known,
-		excluded:  map[uint32]map[int16][]batch.Exclusion{},
-		standing:  map[*batch.Exclusion]bool{},
+		Projection: s,
+		reader:     tracer.Reader,
+		known:      known,
+		excluded:   map[uint32]map[int16][]batch.Exclusion{},
+		standing:   map[*batch.Exclusion]bool{},
 	}
-	var leaks []Leak
+	var leaks []selection.Leak
 	for i, c := range s.Origin.Columns {
 		if !shipsFromSource(c) {
 			continue
@@ -39,26 +41,26 @@ func (s *Selection) Leaks(ctx context.Context, tracer *lineage.Tracer, known Exc
 		if err != nil {
 			return nil, err
 		}
-		was, seen := columnByID(previous, c.ID)
-		leak := Leak{Column: c, Twin: len(certain)+len(possible) == 0 && !seen}
+		was, seen := previous.Column(c.ID)
+		leak := selection.Leak{Column: c, Twin: len(certain)+len(possible) == 0 && !seen}
 		if leak.Twin {
 			certain = copied[c.Name]
 		}
-		certain = unconfirmed(certain, was.Confirmed)
-		leak.From = slices.Concat(certain, unconfirmed(possible, was.Confirmed))
+		certain = selection.Unconfirmed(certain, was.Confirmed)
+		leak.From = slices.Concat(certain, selection.Unconfirmed(possible, was.Confirmed))
 		leak.Guessed = len(certain) == 0
 		if len(leak.From) > 0 {
-			leak.Same = leak.From[0].Place == placeID(s.Origin, c.Number)
+			leak.Same = leak.From[0].Place == selection.PlaceID(s.Origin, c.Number)
 			leaks = append(leaks, leak)
 		}
 	}
 	return leaks, nil
 }
 
-func shipsFromSource(c batch.OriginColumn) bool { return c.ValueDigest != "" && !isComputed(c) }
+func shipsFromSource(c batch.OriginColumn) bool { return c.ValueDigest != "" && !c.Computed() }
 
 // traceShipped returns where each shipped column comes from, by its index in the origin.
-func (s *Selection) traceShipped(ctx context.Context, tracer *lineage.Tracer) ([]lineage.Origins, error) {
+func (s *Projection) traceShipped(ctx context.Context, tracer *lineage.Tracer) ([]lineage.Origins, error) {
 	if s.Query != "" {
 		return tracer.TraceQuery(ctx, s.Query)
 	}
@@ -78,9 +80,9 @@ func (s *Selection) traceShipped(ctx context.Context, tracer *lineage.Tracer) ([
 
 // matcher sets the columns that a selection comes from against the config and the heartbeats.
 type matcher struct {
-	*Selection
+	*Projection
 	reader *pg.Reader
-	known  Exclusions
+	known  selection.Exclusions
 	// excluded holds the exclusions of each relation that has been met, by column.
 	excluded map[uint32]map[int16][]batch.Exclusion
 	// standing says of each remembered exclusion that has been met whether it still holds.
@@ -114,13 +116,8 @@ func (m matcher) exclusionsAmong(ctx context.Context, origins lineage.Origins) (
 
 // allExclusions returns the config's exclusions, and then the remembered ones that still hold.
 func (m matcher) allExclusions(ctx context.Context) ([]batch.Exclusion, error) {
-	var all []batch.Exclusion
-	for _, o := range m.rules.originals() {
-		for _, name := range o.excluded {
-			all = append(all, batch.Exclusion{Schema: o.schema, Relation: o.name, Names: []string{name}})
-		}
-	}
-	for _, e := range m.known.all {
+	all := m.Rules.All()
+	for _, e := range m.known.All() {
 		stands, err := m.stands(ctx, e)
 		if err != nil {
 			return nil, err
@@ -139,15 +136,14 @@ func (m matcher) exclusionsIn(ctx context.Context, relation pg.Definition) (map[
 	}
 	excluded = m.configuredIn(relation)
 	m.excluded[relation.OID] = excluded
-	remembered := m.known.byTable[tablePart(m.placeOf(relation.OID, 0))]
-	for place, exclusions := range remembered {
+	for number, exclusions := range m.known.Beside(m.placeOf(relation.OID, 0)) {
 		for _, e := range exclusions {
 			stands, err := m.stands(ctx, e)
 			if err != nil {
 				return nil, err
 			}
 			if stands {
-				excluded[numberPart(place)] = append(excluded[numberPart(place)], *e)
+				excluded[number] = append(excluded[number], *e)
 			}
 		}
 	}
@@ -166,7 +162,8 @@ func (m matcher) configuredIn(relation pg.Definition) map[int16][]batch.Exclusio
 		}
 		return excluded
 	}
-	for _, name := range m.rules.excludedFrom(relation) {
+	listed := catalog.Listed{Schema: relation.Schema, Name: relation.Name, Inner: relation.Partition, Columns: relation.Columns}
+	for _, name := range m.Rules.ExcludedFrom(listed) {
 		number := int16(slices.Index(relation.Columns, name) + 1)
 		excluded[number] = []batch.Exclusion{{Schema: relation.Schema, Relation: relation.Name, Names: []string{name}}}
 	}
@@ -181,7 +178,7 @@ func (m matcher) stands(ctx context.Context, e *batch.Exclusion) (bool, error) {
 		return stands, nil
 	}
 	stands = true
-	if m.rules.lifted(e.Schema, e.Relation, e.Names) {
+	if m.Rules.Lifted(e.Schema, e.Relation, e.Names) {
 		places, err := m.reader.Places(ctx, e.Schema, e.Relation)
 		if err != nil {
 			return false, err
