@@ -35,6 +35,15 @@ linters:
           files: ["${base-path}/pusher/**"]
           deny:
             - {pkg: waybill.invalid/functions, desc: the two sides meet only in shared/}
+        seam:
+          files:
+            - "**/pusher/internal/{audit,catalog,config,estimate,part,plan,push,selection,state,status}/*.go"
+            - "**/pusher/internal/source/*.go"
+            - "**/pusher/internal/source/sourcetest/*.go"
+          deny:
+            - {pkg: github.com/jackc, desc: only an engine uses a driver}
+            - {pkg: database/sql, desc: only an engine uses a driver}
+            - {pkg: waybill.invalid/pusher/internal/source/postgres, desc: an engine is reached through package source}
         functions:
           files: ["${base-path}/functions/**"]
           deny:

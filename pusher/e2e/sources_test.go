@@ -376,7 +376,7 @@ func TestFollowRecordsAnUnreachableSource(t *testing.T) {
 	if err := r.Postgres.Stop(); err != nil {
 		t.Fatal(err)
 	}
-	r.Until("two rounds have failed", func() bool { return strings.Count(follow.Stderr(), "round failed") >= 2 })
+	r.Until("two runs have failed", func() bool { return strings.Count(follow.Stderr(), "run failed") >= 2 })
 	wantExit(t, r.Run("status"), 1, "connect to PostgreSQL")
 
 	if err := r.Postgres.Restart(t.Context()); err != nil {

@@ -48,7 +48,7 @@ var mutants = []mutant{
 	},
 	{
 		name: "recheck", program: pusherSource, file: "pusher/internal/plan/due.go",
-		old: "due := p.due()", new: "due := map[*item]bool{}; for _, it := range p.items { due[it] = p.recent(it, p.table.Snapshot.Taken) }",
+		old: "due := p.due()", new: "due := map[*candidate]bool{}; for _, c := range p.windows { due[c] = p.expectsRows(c, p.table.Moment.Taken) }",
 		table: "sliced", steps: repeat(3, "long transaction", "insert", "catch up", "end transactions"), verdict: "with no alert: lost",
 	},
 	{
@@ -70,8 +70,8 @@ for errors.Is(err, store.ErrChanged) {
 		table: "by_key", steps: repeat(2, "garble value", "settle", "catch up"), verdict: "altered",
 	},
 	{
-		name: "slot_order", program: pusherSource, file: "pusher/internal/push/capture.go",
-		old: "reached, err := c.slot.Read(ctx, s, feeds)", new: "reached, err := c.slot.Read(ctx, s, feeds); _ = c.slot.Confirm(ctx, reached.LSN)",
+		name: "slot_order", program: pusherSource, file: "pusher/internal/source/postgres/changelog.go",
+		old: "s.log.slot.Read(ctx, s.Snapshot, s.feeds)", new: "s.log.slot.Read(ctx, s.Snapshot, s.feeds); _ = s.log.slot.Confirm(ctx, s.reached.LSN)",
 		table: "streamed", steps: repeat(2, "kill at commit", "catch up"), verdict: "with no alert: lost",
 	},
 }

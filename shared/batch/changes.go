@@ -81,6 +81,11 @@ func (p Offset) Sees(transaction uint32) bool {
 	return behind > 0 && !slices.Contains(p.Running, p.Xmax-uint64(behind))
 }
 
+// SameCommit reports whether both offsets stand at one commit.
+func (p Offset) SameCommit(other Offset) bool {
+	return p.LSN == other.LSN && p.Committed == other.Committed
+}
+
 // Written returns where the batch's rows lie.
 func (m Manifest) Written() []Span {
 	if m.Changes != nil {

@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 )
@@ -73,4 +74,19 @@ func (o Origin) Column(id string) (OriginColumn, bool) {
 		return OriginColumn{}, false
 	}
 	return o.Columns[i], true
+}
+
+// Restates reports whether o says nothing new after previous, except how far the database has come.
+func (o Origin) Restates(previous Origin) bool {
+	o.LSN = previous.LSN
+	o.Xmax = previous.Xmax
+	o.Started = previous.Started
+	o.Offset = previous.Offset
+	o.Checksum = previous.Checksum
+	o.Truncated = previous.Truncated
+	if previous.Files == "" {
+		o.Files = ""
+		o.Heaps = 0
+	}
+	return reflect.DeepEqual(o, previous)
 }

@@ -2,9 +2,6 @@ package batch
 
 import "time"
 
-// MaxXminAge is how many transactions back a horizon can still be compared with 32-bit IDs.
-const MaxXminAge = 1_000_000_000
-
 // Stamp sums up a window's rows, as PostgreSQL computed them. Stamps add up.
 type Stamp struct {
 	Rows     int64 `json:"rows"`
@@ -65,11 +62,7 @@ type Window struct {
 	// Truncated says that Origin.Truncated were emptied after the stamp was taken.
 	Truncated bool `json:"truncated,omitempty"`
 
-	// Xmin and Next are the xmin and xmax of the stamp's snapshot.
-	Xmin uint64 `json:"horizon,omitempty"`
-	Xmax uint64 `json:"next,omitempty"`
-	// Partitions is a digest of the table's partitions in that snapshot.
-	Partitions string `json:"partitions,omitempty"`
+	Checkpoint
 	// KeyRange bounds the first key column, where that is an integer and rows can move.
 	KeyRange *KeyRange `json:"key_range,omitempty"`
 	// Checked and Grew are the times, in Unix microseconds, at which the stamp last held, and last gained rows.

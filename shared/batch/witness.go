@@ -22,3 +22,12 @@ type Cell struct {
 	Rows   int64  `json:"rows"`
 	Sum    uint64 `json:"sum,string"`
 }
+
+// Rows counts a witness's rows.
+func (w Witness) Rows() int64 {
+	var rows int64
+	for _, cell := range w.Cells {
+		rows += cell.Rows
+	}
+	return rows
+}

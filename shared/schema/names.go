@@ -18,6 +18,10 @@ const (
 	LoadedAtColumn  = Reserved + "loaded_at"
 	DeletedAtColumn = Reserved + "deleted_at"
 	RowColumn       = Reserved + "row"
+	// OperationColumn is the first of a changelog, and its ID too. No source column has such an ID.
+	OperationColumn = "operation"
+	// HashRange is how many values HashColumn can take.
+	HashRange = 1 << 16
 	// HashColumn is shipped like a source column, where no column can bound windows.
 	HashColumn = Reserved + "hash"
 )

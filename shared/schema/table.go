@@ -74,6 +74,9 @@ func (t Table) TypeOf(name string) Type {
 // IntegerKey reports whether the key is one integer, so that keys can be listed as runs.
 func (t Table) IntegerKey() bool { return len(t.Key) == 1 && t.TypeOf(t.Key[0]) == Int64 }
 
+// IsChangelog reports whether the table has a row for each change to another.
+func (t Table) IsChangelog() bool { return len(t.Columns) > 0 && t.Columns[0].ID == OperationColumn }
+
 // Movable reports whether a row can change its window and keep its key.
 func (t Table) Movable() bool {
 	return len(t.Key) > 0 && t.Cursor != "" && t.Cursor != HashColumn && !slices.Contains(t.Key, t.Cursor)

@@ -15,11 +15,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"waybill.invalid/pusher/internal/config"
+	"waybill.invalid/pusher/internal/part"
 	"waybill.invalid/pusher/internal/push"
 	"waybill.invalid/pusher/internal/selection"
-	"waybill.invalid/pusher/internal/source/postgres/export"
-	"waybill.invalid/pusher/internal/source/postgres/pg"
-	"waybill.invalid/pusher/internal/source/postgres/scan"
+	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/pusher/internal/state"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/store"
@@ -40,19 +39,19 @@ type Options struct {
 // Auditor is one run's connection to both sides.
 type Auditor struct {
 	Config config.Config
-	DB     *pg.DB
+	Engine source.Engine
 	Bucket *store.Bucket
 	Log    *slog.Logger
 	// Push pushes one table. It is called for several tables at once.
 	Push func(context.Context, push.Options, selection.Entry) push.Result
 	// CheckLeaks fails if a table's rows would let excluded values out.
-	CheckLeaks func(context.Context, *scan.Table, state.State) error
+	CheckLeaks func(context.Context, selection.Entry, state.State, source.Table) error
 	// Throttles are those that Push is held to as well.
-	Throttles export.Throttles
+	Throttles part.Throttles
 	Options
 
 	// moment is read once in a run.
-	moment func() (pg.Moment, error)
+	moment func() (source.Moment, error)
 }
 
 // parallelTables bounds the tables under way, each with a batch's worth of rows in the bucket.
@@ -60,7 +59,7 @@ const parallelTables = 8
 
 // Run audits the entries. One table's trouble does not stop the others.
 func (a *Auditor) Run(ctx context.Context, entries []selection.Entry) []Result {
-	a.moment = sync.OnceValues(func() (pg.Moment, error) { return a.DB.Now(ctx) })
+	a.moment = sync.OnceValues(func() (source.Moment, error) { return a.Engine.Now(ctx) })
 	results := make([]Result, len(entries))
 	var group errgroup.Group
 	group.SetLimit(parallelTables)

@@ -64,14 +64,6 @@ func (p *pass) readBaseline(ctx context.Context) (baseline, error) {
 
 func (b baseline) captured() bool { return b.Origin.Mode == string(config.CDC) }
 
-// position returns how far a captured table has followed its slot.
-func (b baseline) position() *batch.Offset {
-	if beat := b.state.Heartbeat; beat.Batch == b.Batch && beat.Offset != nil {
-		return beat.Offset
-	}
-	return b.Origin.Offset
-}
-
 // overtaken returns where the final table may have moved on from the baseline by now.
 // A captured table's ordinary batches do not count: see hold.
 func (p *pass) overtaken(ctx context.Context, b baseline) ([]batch.Span, error) {

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"waybill.invalid/pusher/internal/push"
-	"waybill.invalid/pusher/internal/source/postgres/scan"
 	"waybill.invalid/pusher/internal/state"
 	"waybill.invalid/shared/batch"
 )
@@ -24,16 +23,6 @@ func (p *pass) hold(ctx context.Context, c *chunk) error {
 		c.request.Held = request.ID
 	}
 	return err
-}
-
-// sincePosition says which rows of a captured table may be newer than its position.
-func sincePosition(w batch.Window, position *batch.Offset, table *scan.Table) batch.AuditWindow {
-	// An attached partition brings old rows.
-	if position == nil || w.Partitions != table.Relation.Partitions {
-		return batch.AuditWindow{Span: w.Span, Recent: batch.AllVersions}
-	}
-	since := slices.Min(append([]uint64{position.Xmax, table.Snapshot.Xmax}, position.Running...))
-	return batch.AuditWindow{Span: w.Span, Since: uint32(since), Recent: int64(min(table.Snapshot.Xmax-since, batch.AllVersions))}
 }
 
 // findExtras tells a captured table's extra rows from deletes that were not

@@ -8,11 +8,8 @@ import (
 	"slices"
 
 	"waybill.invalid/pusher/internal/config"
-	"waybill.invalid/pusher/internal/plan"
-	"waybill.invalid/pusher/internal/source/postgres/export"
-	"waybill.invalid/pusher/internal/source/postgres/pg"
-	"waybill.invalid/pusher/internal/source/postgres/projection"
-	"waybill.invalid/pusher/internal/source/postgres/scan"
+	"waybill.invalid/pusher/internal/part"
+	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/shared/batch"
 )
 
@@ -23,7 +20,7 @@ type chunk struct {
 	windows  batch.Windows
 	readings []reading
 	request  batch.Audit
-	parts    *export.Parts
+	parts    *part.Set
 	// unjudged says why no value, or not every column, is compared.
 	unjudged    string
 	insertsOnly bool
@@ -57,55 +54,69 @@ func (p *pass) newChunk(base baseline, windows batch.Windows) *chunk {
 	return c
 }
 
-func (p *pass) newParts(base baseline) *export.Parts {
-	return &export.Parts{
+func (p *pass) newParts(base baseline) *part.Set {
+	return &part.Set{
 		Bucket: p.Bucket, Ref: batch.Ref{Target: base.Target, Batch: base.Batch}, ManifestID: "audit" + newID(), Throttles: p.Throttles,
 	}
 }
 
 // read takes a snapshot, after the baseline was read, and stores the rows that can be compared.
 func (p *pass) read(ctx context.Context, c *chunk) error {
-	return p.DB.WithSnapshot(ctx, projection.ToLock(p.entry), func(ctx context.Context, s *pg.Snapshot) error {
+	return p.Engine.WithSnapshot(ctx, p.entry, func(ctx context.Context, s source.Snapshot) error {
 		// An earlier try may have met a lock.
 		if err := c.parts.Discard(ctx); err != nil {
 			return err
 		}
 		c.parts = p.newParts(c.base)
-		was := c.base.Origin
-		all, err := projection.Select(ctx, s, p.entry, &c.base.Manifest)
+		opened, err := s.Open(ctx, p.entry, &c.base.Manifest)
 		if err != nil {
 			return err
 		}
-		c.horizon = s.Xmin
 		// An audit uploads rows too.
-		if err := p.CheckLeaks(ctx, scan.New(all, s), c.base.state); err != nil {
+		if err := p.CheckLeaks(ctx, p.entry, c.base.state, opened); err != nil {
 			return err
 		}
-		sel := all.Comparable(c.base.Manifest)
-		switch {
-		case s.System != was.System || s.Database != was.Database:
+		continuity := opened.Describe().Moment.History.Since(c.base.Origin, nil)
+		if continuity == source.OtherDatabase {
 			return errors.New("this is a different database than the last batch came from: see which one `source:` names")
-		case s.Standby && s.Timeline <= was.Timeline && (s.LSN < was.LSN || s.Xmax < was.Xmax):
+		}
+		if continuity == source.Lagging {
 			return fmt.Errorf("the standby is behind the last batch (%w)", errPassing)
-		case sel == nil || s.Xmax < was.Xmax || (sel != all && sel.Mode == config.Snapshot) ||
-			(c.base.captured() && !sel.Shape.SameRecords(c.base.Table)):
+		}
+		table, comparability := opened.Auditable(c.base.Manifest)
+		if continuity == source.Forked || !p.canCompare(c.base, table, comparability) {
 			c.unjudged = "a change to the table or its settings is not pushed yet, so its rows were only counted"
 			return nil
-		case sel.Mode == config.Snapshot:
-			return p.readSnapshot(ctx, c, scan.New(sel, s))
-		case sel != all:
+		}
+		c.horizon = table.Horizon()
+		if p.entry.Mode == config.Snapshot {
+			return p.readSnapshot(ctx, c, table)
+		}
+		if comparability == source.SomeColumnsComparable {
 			c.unjudged = "a change to its columns is not pushed yet, so only the others were compared"
 		}
-		return p.readWindows(ctx, c, scan.New(sel, s))
+		return p.readWindows(ctx, c, table)
 	})
 }
 
+// canCompare reports whether enough of the table reads as it did for the baseline.
+func (p *pass) canCompare(base baseline, table source.Auditable, comparability source.Comparability) bool {
+	switch {
+	case comparability == source.NothingComparable:
+		return false
+	case p.entry.Mode == config.Snapshot:
+		return comparability == source.AllComparable
+	default:
+		return !base.captured() || table.Describe().Shape.SameRecords(base.Table)
+	}
+}
+
 // readSnapshot can compare values only if the relation reads exactly as it did: its rows have no versions.
-func (p *pass) readSnapshot(ctx context.Context, c *chunk, table *scan.Table) error {
+func (p *pass) readSnapshot(ctx context.Context, c *chunk, table source.Auditable) error {
 	if p.Quick {
 		return nil
 	}
-	totals, err := export.Run(ctx, table, table.Whole(), c.parts)
+	totals, err := table.ReadAll(ctx, c.parts)
 	if err != nil {
 		return err
 	}
@@ -117,22 +128,23 @@ func (p *pass) readSnapshot(ctx context.Context, c *chunk, table *scan.Table) er
 		return nil
 	}
 	c.readings[0], c.request.Windows[0].Kept = reading{sent: true, rows: totals.Rows}, true
-	c.request.Table, c.request.Parts = table.Shape, c.parts.Stored()
+	c.request.Table, c.request.Parts = table.Describe().Shape, c.parts.Stored()
 	return nil
 }
 
-func (p *pass) readWindows(ctx context.Context, c *chunk, table *scan.Table) error {
+func (p *pass) readWindows(ctx context.Context, c *chunk, table source.Auditable) error {
 	if p.Quick && c.base.captured() {
 		return nil
 	}
-	stamps, err := table.Stamp(ctx, c.windows)
+	stamps, err := table.Diff(ctx, c.windows)
 	if err != nil {
 		return err
 	}
+	steady := table.Describe().SteadyValues
 	var sent batch.Windows
 	for i, w := range c.windows {
 		now := stamps[w.Span]
-		if w.Pending == "" && now.Stamp != w.Stamp && !table.SteadyValues() {
+		if w.Pending == "" && now.Stamp != w.Stamp && !steady {
 			// Any of its rows may have changed under its old version.
 			w.Pending = batch.PendingValues
 			c.windows[i] = w
@@ -143,9 +155,11 @@ func (p *pass) readWindows(ctx context.Context, c *chunk, table *scan.Table) err
 		case !r.sent:
 			continue
 		case c.base.captured():
-			c.request.Windows[i] = sincePosition(w, c.base.position(), table)
+			c.request.Windows[i] = auditWindow(w, table.VersionsAfter(w, c.base.state.OffsetAfter(c.base.Manifest)))
 		default:
-			c.request.Windows[i] = plan.Since(table, w, now)
+			c.request.Windows[i] = auditWindow(w, table.VersionsSince(w, now))
+			c.request.Windows[i].Kept = !now.KeysLeft
+			c.request.Windows[i].Closed = now.Change == source.Updated && !w.CountStale
 		}
 		if r.rows > 0 {
 			sent = append(sent, w)
@@ -156,20 +170,24 @@ func (p *pass) readWindows(ctx context.Context, c *chunk, table *scan.Table) err
 			return err
 		}
 	}
-	if _, err := export.Run(ctx, table, table.Versioned(sent), c.parts); err != nil {
+	if err := table.ReadVersioned(ctx, sent, c.parts); err != nil {
 		return err
 	}
-	c.request.Table, c.request.Parts = table.Shape, c.parts.Stored()
+	c.request.Table, c.request.Parts = table.Describe().Shape, c.parts.Stored()
 	return table.CheckUnaltered(ctx)
 }
 
+func auditWindow(w batch.Window, newer source.Versions) batch.AuditWindow {
+	return batch.AuditWindow{Span: w.Span, Since: newer.First, Recent: newer.Count}
+}
+
 // countEarly counts the rows below --before that the comparison will not see.
-func (p *pass) countEarly(ctx context.Context, c *chunk, table *scan.Table) error {
+func (p *pass) countEarly(ctx context.Context, c *chunk, table source.Auditable) error {
 	clipped := slices.Clone(c.windows)
 	for i := range clipped {
 		clipped[i].To = min(clipped[i].To, *p.before)
 	}
-	stamps, err := table.Stamp(ctx, clipped.Where(func(w batch.Window) bool { return w.Pending != "" }))
+	stamps, err := table.Diff(ctx, clipped.Where(func(w batch.Window) bool { return w.Pending != "" }))
 	if err != nil {
 		return err
 	}

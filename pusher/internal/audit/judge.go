@@ -3,7 +3,7 @@ package audit
 import (
 	"fmt"
 
-	"waybill.invalid/pusher/internal/source/postgres/pg"
+	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/shared/batch"
 )
 
@@ -33,7 +33,7 @@ func (c *chunk) judge(answer batch.Answer) ([]Window, error) {
 		}
 		switch {
 		case read.sent && found.Source != read.rows:
-			return nil, fmt.Errorf("%w: window %s has %d rows, but %d were compared", pg.ErrInterrupted, w.Range, read.rows, found.Source)
+			return nil, fmt.Errorf("%w: window %s has %d rows, but %d were compared", source.ErrInterrupted, w.Range, read.rows, found.Source)
 		case read.sent:
 			w.unpushed, w.early = found.Unpushed+found.Gone, found.Early
 		case shipped.Pending != "":

@@ -9,9 +9,9 @@ import (
 
 	"github.com/googleapis/gax-go/v2"
 
-	"waybill.invalid/pusher/internal/push"
+	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/selection"
-	"waybill.invalid/pusher/internal/source/postgres/pg"
+	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/pusher/internal/state"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/schema"
@@ -56,7 +56,7 @@ func (p *pass) run(ctx context.Context) error {
 	const tries = 5
 	for failures, progressed := 0, time.Now(); ; {
 		more, err := p.next(ctx)
-		passing := errors.Is(err, errPassing) || errors.Is(err, pg.ErrInterrupted)
+		passing := errors.Is(err, errPassing) || errors.Is(err, source.ErrInterrupted)
 		switch failures++; {
 		case ctx.Err() != nil:
 			return errors.New("stopped before it was done")
@@ -100,7 +100,7 @@ func (p *pass) checkOwner(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.CheckOwner(state.SourceOf(p.DB, now), p.entry.Name)
+	return s.CheckOwner(state.SourceOf(p.Engine, now), p.entry.Name)
 }
 
 // next compares one chunk, and reports whether there may be another.
@@ -119,7 +119,7 @@ func (p *pass) next(ctx context.Context) (bool, error) {
 	}
 	p.table = base.Table
 	if p.Before != "" {
-		position, err := push.Position(base.Table, "--before", p.Before)
+		position, err := config.ParseBound(base.Table, "--before", p.Before)
 		if err != nil {
 			return false, err
 		}

@@ -12,8 +12,8 @@ import (
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/push"
 	"waybill.invalid/pusher/internal/selection"
+	"waybill.invalid/pusher/internal/source/postgres"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
-	"waybill.invalid/pusher/internal/source/postgres/scan"
 	"waybill.invalid/pusher/internal/state"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/store"
@@ -32,7 +32,7 @@ type checker struct {
 	source state.Identity
 	// bucket is nil if it cannot be read.
 	bucket *store.Bucket
-	guard  func(*scan.Table, state.State) error
+	pusher *push.Pusher
 	report Report
 }
 
@@ -47,7 +47,8 @@ func Run(ctx context.Context, c config.Config, db *pg.DB) (Report, error) {
 	if err != nil {
 		k.add(problem("bucket", err.Error(), BucketFix(err)))
 	} else {
-		k.bucket, k.guard = bucket, push.New(c, db, bucket).Guard(ctx)
+		k.bucket = bucket
+		k.pusher = push.New(c, postgres.New(db), bucket)
 		k.pass("gs://%s can be listed and read; only `waybill check --cloud` tries to write it", c.Bucket)
 	}
 	k.add(adviseTLS(c.Source)...)

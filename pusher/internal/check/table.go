@@ -5,14 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"waybill.invalid/pusher/internal/config"
+	"waybill.invalid/pusher/internal/estimate"
+	"waybill.invalid/pusher/internal/plan"
 	"waybill.invalid/pusher/internal/selection"
+	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/source/postgres"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/pusher/internal/source/postgres/projection"
 	"waybill.invalid/pusher/internal/source/postgres/scan"
-	"waybill.invalid/pusher/internal/source/postgres/trial"
 	"waybill.invalid/pusher/internal/state"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/schema"
@@ -127,9 +129,9 @@ func (t *tableCheck) inspect(ctx context.Context, s *pg.Snapshot) error {
 	t.adviseTypes(sel)
 	t.adviseCredentials(sel)
 	t.adviseVariables()
-	table := scan.New(sel, s)
+	table := postgres.NewTable(scan.New(sel, s), t.state.Previous)
 	if t.state.Target != "" {
-		if err := t.guard(table, t.state); err != nil {
+		if err := t.pusher.Guard(ctx, t.entry, t.state, table); err != nil {
 			t.refuse(err)
 		}
 	}
@@ -140,7 +142,7 @@ func (t *tableCheck) inspect(ctx context.Context, s *pg.Snapshot) error {
 		t.refuse(pg.Explain(err))
 		return nil
 	}
-	size, err := trial.Encode(ctx, table, batch.Everything(sel.Shape), t.rows)
+	size, err := estimate.MeasureRows(ctx, table, batch.Everything(sel.Shape), t.rows)
 	if size.Unfit > 0 {
 		t.advise("some sampled values do not fit their BigQuery type: the nearest value lands, and the exact text in "+schema.ExactColumn,
 			"none is needed; to have the exact text in the column itself, set `types: {COLUMN: STRING}`")
@@ -152,30 +154,31 @@ func (t *tableCheck) inspect(ctx context.Context, s *pg.Snapshot) error {
 const partitionsOfATable = 10_000
 
 // measure estimates the table's rows, and sees that its partitions are within BigQuery's limits.
-func (t *tableCheck) measure(ctx context.Context, table *scan.Table) error {
-	column := table.PartitionColumn()
-	if column == "" && table.Mode == config.Snapshot {
+func (t *tableCheck) measure(ctx context.Context, table source.Table) error {
+	description := table.Describe()
+	column := description.PartitionColumn
+	if column == "" && t.entry.Mode == config.Snapshot {
 		return nil
 	}
 	sample, err := table.Sample(ctx, column)
 	if err != nil {
 		return err
 	}
-	shape, extent := table.Shape, sample.Extent()
-	t.rows, shape.Partition = sample.Rows, table.Partition(extent, sample.Rows, time.Now())
+	shape, extent := description.Shape, sample.Extent()
+	t.rows, shape.Partition = sample.Rows, plan.Partition(description, t.entry.PartitionBy.Unit, sample)
 	if err := shape.Validate(); err != nil {
 		t.refuse(err)
 		return nil
 	}
 	axis, _ := schema.AxisOf(shape.TypeOf(column))
-	if !axis.Timed() || extent == nil || table.PartitionBy.Unit == "" {
+	if !axis.Timed() || extent == nil || t.entry.PartitionBy.Unit == "" {
 		return nil
 	}
 	// The outermost values are left out, since an infinite date takes only one partition.
 	inner := sample.Quantiles[len(sample.Quantiles)/20 : len(sample.Quantiles)*19/20+1]
 	if n := (inner[len(inner)-1] - inner[0]) / shape.Partition.Width(axis); min(n, sample.Rows) > partitionsOfATable {
 		t.problem(fmt.Sprintf("by %s, %q spans over %d partitions, and a table may have %d",
-			table.PartitionBy.Unit, column, n, partitionsOfATable), "choose a longer unit in `partition_by`")
+			t.entry.PartitionBy.Unit, column, n, partitionsOfATable), "choose a longer unit in `partition_by`")
 	}
 	return nil
 }

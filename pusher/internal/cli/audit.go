@@ -12,6 +12,7 @@ import (
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/push"
 	"waybill.invalid/pusher/internal/selection"
+	"waybill.invalid/pusher/internal/source/postgres"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/store"
 )
@@ -40,9 +41,9 @@ func (a *app) auditCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				pusher := push.New(c, db, bucket)
-				auditor := audit.Auditor{Config: c, DB: db, Bucket: bucket, Log: newLog(a.stderr), Options: options}
-				auditor.Throttles = pusher.Throttles()
+				pusher := push.New(c, postgres.New(db), bucket)
+				auditor := audit.Auditor{Config: c, Engine: pusher.Engine, Bucket: bucket, Log: newLog(a.stderr), Options: options}
+				auditor.Throttles = pusher.Throttles
 				auditor.CheckLeaks = pusher.CheckLeaks
 				// There is one progress bar, and one replication slot.
 				var turn sync.Mutex

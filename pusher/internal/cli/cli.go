@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"waybill.invalid/pusher/internal/config"
-	"waybill.invalid/pusher/internal/push"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/store"
 )
@@ -76,7 +75,7 @@ func Main(ctx context.Context, version string, args []string, stdout, stderr io.
 	case !errors.Is(err, errReported):
 		_, _ = fmt.Fprintf(stderr, "waybill: %v\n", err)
 	}
-	if errors.As(err, new(usageError)) || errors.Is(err, push.ErrUsage) || errors.Is(err, pg.ErrBadURL) {
+	if errors.As(err, new(usageError)) || errors.Is(err, config.ErrUsage) || errors.Is(err, pg.ErrBadURL) {
 		return exitUsage
 	}
 	return exitFailed

@@ -15,6 +15,8 @@ import (
 	"waybill.invalid/pusher/internal/meter"
 	"waybill.invalid/pusher/internal/push"
 	"waybill.invalid/pusher/internal/selection"
+	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/source/postgres"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/store"
 )
@@ -63,7 +65,7 @@ func (a *app) pushCommand() *cobra.Command {
 			options.Wait, options.Now = w.duration(), len(names) > 0 || ranged || options.Full || options.Confirm
 			ctx := command.Context()
 			return a.withBoth(ctx, func(c config.Config, db *pg.DB, bucket *store.Bucket) error {
-				p := push.New(c, db, bucket)
+				p := push.New(c, postgres.New(db), bucket)
 				entries, err := namedEntries(ctx, c, db, bucket, names)
 				if isUnreachable(ctx, err) && !options.DryRun {
 					return recordFailure(ctx, p, names, err)
@@ -92,7 +94,7 @@ func (a *app) pushCommand() *cobra.Command {
 	return command
 }
 
-func namedEntries(ctx context.Context, c config.Config, db *pg.DB, bucket *store.Bucket, names []string) ([]selection.Entry, error) {
+func namedEntries(ctx context.Context, c config.Config, db source.Database, bucket *store.Bucket, names []string) ([]selection.Entry, error) {
 	entries, err := push.Entries(ctx, c.Tables, db, bucket)
 	if err != nil {
 		return nil, err
@@ -106,8 +108,8 @@ func namedEntries(ctx context.Context, c config.Config, db *pg.DB, bucket *store
 
 func (a *app) follow(ctx context.Context, p *push.Pusher, names []string, first []selection.Entry) {
 	p.Log = newLog(a.stderr)
-	p.KeepPushing(ctx, first, func(ctx context.Context, targets []string) ([]selection.Entry, error) {
-		entries, err := namedEntries(ctx, p.Config, p.DB, p.Bucket, names)
+	p.Follow(ctx, first, func(ctx context.Context, targets []string) ([]selection.Entry, error) {
+		entries, err := namedEntries(ctx, p.Config, p.Engine, p.Bucket, names)
 		if isUnreachable(ctx, err) {
 			return nil, recordFailureIn(ctx, p, targets, err)
 		}
@@ -122,12 +124,11 @@ func isTerminal(w io.Writer) bool {
 
 // push runs a pusher with a progress bar on a terminal, and plain log lines otherwise.
 func (a *app) push(ctx context.Context, p push.Pusher, options push.Options, entries []selection.Entry) []push.Result {
-	p.Options = options
 	p.Log = newLog(a.stderr)
 	if isTerminal(a.stderr) {
 		bar := meter.NewBar(a.stderr)
 		defer bar.Close()
 		p.Log, p.Meter = newLog(bar), bar
 	}
-	return p.Run(ctx, entries)
+	return p.Run(ctx, entries, options)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"waybill.invalid/pusher/internal/push"
+	"waybill.invalid/shared/bill"
 )
 
 // pricedResult is a result as --json gives it.
@@ -18,7 +19,7 @@ func (a *app) printResults(results []push.Result) error {
 	var failures error
 	priced := make([]pricedResult, len(results))
 	for i, r := range results {
-		priced[i] = pricedResult{r, push.Dollars(r.Billed)}
+		priced[i] = pricedResult{r, bill.Dollars(r.Billed)}
 		if r.Err != nil {
 			failures = errors.Join(failures, errReported, r.Err)
 		}
@@ -64,7 +65,7 @@ func resultNotes(results []push.Result) []string {
 	}
 	if slices.ContainsFunc(results, isPlanned) {
 		notes = append(notes, fmt.Sprintf("Nothing was written. %d rows would take about %s to upload, and BigQuery would bill about %s: %s at $%.2f a TiB.",
-			total.Rows, size(total.Bytes), size(total.Billed), dollars(push.Dollars(total.Billed)), push.DollarsPerTiB))
+			total.Rows, size(total.Bytes), size(total.Billed), dollars(bill.Dollars(total.Billed)), bill.DollarsPerTiB))
 	}
 	return notes
 }

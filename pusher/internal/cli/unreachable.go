@@ -25,7 +25,7 @@ func isUnreachable(ctx context.Context, err error) bool {
 // recordFailure lets `status` show why a run reached none of the named tables, or of the config's.
 func recordFailure(ctx context.Context, p *push.Pusher, names []string, cause error) error {
 	silent := status.Source{
-		Address: state.AddressOf(p.DB),
+		Address: state.AddressOf(p.Engine),
 		Ask:     func(context.Context) (status.Answer, error) { return status.Answer{}, cause },
 	}
 	tables, err := status.Read(ctx, p.Bucket, status.Query{Configured: p.Config.Tables, Source: silent, Names: names})
@@ -45,7 +45,7 @@ func recordFailureIn(ctx context.Context, p *push.Pusher, targets []string, caus
 	if err != nil {
 		return errors.Join(cause, err)
 	}
-	address := state.AddressOf(p.DB)
+	address := state.AddressOf(p.Engine)
 	failures := make([]error, len(targets))
 	err = status.Each(ctx, len(targets), func(i int) {
 		beat := beats[i]

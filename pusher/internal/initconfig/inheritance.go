@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/pusher/internal/source/postgres/projection"
 	"waybill.invalid/pusher/internal/source/postgres/scan"
@@ -15,7 +16,7 @@ func keyFailsInHeirs(ctx context.Context, s *pg.Snapshot, sel *projection.Projec
 		return false, nil
 	}
 	err := scan.New(sel, s).CheckKey(ctx)
-	if errors.Is(err, scan.ErrBadKey) {
+	if errors.Is(err, source.ErrBadKey) {
 		return true, nil
 	}
 	return false, err

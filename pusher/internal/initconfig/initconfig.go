@@ -18,6 +18,7 @@ import (
 	"waybill.invalid/pusher/internal/check"
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/selection"
+	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/pusher/internal/source/postgres/projection"
 )
@@ -135,7 +136,7 @@ func (t *table) describe(ctx context.Context, db *pg.DB) error {
 		return t.chooseSettings(ctx, s)
 	})
 	// A passing failure must not leave a table out for good.
-	if err != nil && (!read || ctx.Err() != nil || errors.Is(err, pg.ErrInterrupted) || errors.Is(err, pg.ErrLocked)) {
+	if err != nil && (!read || ctx.Err() != nil || errors.Is(err, source.ErrInterrupted) || errors.Is(err, source.ErrLocked)) {
 		return fmt.Errorf("%s: %w", t.Name, err)
 	}
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/shared/batch"
 )
 
@@ -20,159 +21,158 @@ const (
 
 // layOut takes over the previous windows, or cuts the table from a sample.
 func (p *planner) layOut(ctx context.Context) error {
-	windows := p.Windows
+	windows := p.request.Windows
 	if windows == nil {
-		sample, err := p.table.Sample(ctx, p.table.Shape.Cursor)
+		sample, err := p.differ.Sample(ctx, p.table.Shape.Cursor)
 		if err != nil {
 			return err
 		}
-		p.sizeFor(sample.Rows)
-		// Each reader takes one window at a time, so even a short table has one for each.
-		readers := int64(p.table.Readers())
-		size := min(p.size, max(1, (sample.Rows+readers-1)/readers))
-		for _, span := range batch.Everything(p.table.Shape) {
-			spans, rows := []batch.Span{span}, sample.Nulls
-			if !span.Null {
-				spans, rows = divide(span, sample.Cuts(span, size)), sample.Rows-sample.Nulls
-			}
-			for _, s := range spans {
-				windows = append(windows, batch.Window{Span: s, Pending: p.Owe, Expected: rows / int64(len(spans))})
-			}
-		}
+		windows = p.cutTable(sample)
 	}
 	var rows int64
-	horizon := p.table.Snapshot.Xmin
+	oldest := p.table.Checkpoint
 	for _, w := range windows {
 		rows += w.Rows + w.Expected
-		if w.Pending != batch.PendingFirstLoad && w.Xmin != 0 {
-			horizon = min(horizon, w.Xmin)
+		if w.Pending != batch.PendingFirstLoad {
+			oldest = oldest.Backdated(w.Checkpoint)
 		}
 	}
 	p.sizeFor(rows)
 	for _, w := range windows {
-		w.Content, w.MayHaveDeletes = "", w.MayHaveDeletes && w.Pending == batch.PendingRepair
+		w.Content = ""
+		w.MayHaveDeletes = w.MayHaveDeletes && w.Pending == batch.PendingRepair
 		if w.Pending == batch.PendingFirstLoad {
-			// A row that has moved here from a shipped window is no older than that window's horizon.
-			w.Xmin = horizon
+			// A row that has moved here from a shipped window must count as changed.
+			w.Checkpoint = oldest
 		}
-		p.items = append(p.items, &item{old: w, forced: w.OverlapsAny(p.Forced), held: w.OverlapsAny(p.Held)})
+		c := &candidate{old: w, forced: w.OverlapsAny(p.request.Forced), held: w.OverlapsAny(p.request.Held)}
+		p.windows = append(p.windows, c)
 	}
 	return nil
 }
 
+// cutTable returns the pending windows of a table that has none yet.
+func (p *planner) cutTable(sample source.Sample) batch.Windows {
+	p.sizeFor(sample.Rows)
+	// Each reader takes one window at a time, so even a short table has one for each.
+	readers := int64(p.table.Readers)
+	size := min(p.windowRows, max(1, (sample.Rows+readers-1)/readers))
+	var windows batch.Windows
+	for _, whole := range batch.Everything(p.table.Shape) {
+		if whole.Null {
+			windows = append(windows, batch.Window{Span: whole, Pending: p.request.Pending, Expected: sample.Nulls})
+			continue
+		}
+		spans := divide(whole, sample.Cuts(whole, size))
+		expected := (sample.Rows - sample.Nulls) / int64(len(spans))
+		for _, span := range spans {
+			windows = append(windows, batch.Window{Span: span, Pending: p.request.Pending, Expected: expected})
+		}
+	}
+	return windows
+}
+
+// sizeFor sizes the batch and its windows for a table of so many rows.
 func (p *planner) sizeFor(rows int64) {
-	p.large = rows > p.RecheckAllBelow
-	p.budget = min(p.BatchRows, batchBytes/max(1, p.table.Relation.Bytes/max(1, rows)))
-	p.size = max(1, p.budget/windowsPerBatch, rows/usualWindows)
-	p.budget = max(p.budget, p.size*int64(p.table.Readers()))
-	if p.table.Relation.Bytes > batchBytes && !p.table.Clustered() {
+	rowBytes := max(1, p.table.Bytes/max(1, rows))
+	p.large = rows > p.request.RecheckAllBelow
+	p.budget = min(p.request.BatchRows, batchBytes/rowBytes)
+	p.windowRows = max(1, p.budget/windowsPerBatch, rows/usualWindows)
+	p.budget = max(p.budget, p.windowRows*int64(p.table.Readers))
+	if p.table.Bytes > batchBytes && !p.table.Clustered {
 		p.budget = max(p.budget, rows/mostPasses)
 	}
-	if p.DryRun {
+	if p.request.Unbounded {
 		p.budget = math.MaxInt64
 	}
 }
 
+// divide cuts a span at those of the positions, given in order, that lie within it.
 func divide(span batch.Span, cuts []int64) []batch.Span {
 	var spans []batch.Span
 	for _, cut := range cuts {
 		if span.From < cut && cut < span.To {
-			spans, span.From = append(spans, batch.Span{From: span.From, To: cut}), cut
+			spans = append(spans, batch.Span{From: span.From, To: cut})
+			span.From = cut
 		}
 	}
 	return append(spans, span)
 }
 
 // split puts pieces in the place of a window. Each has the window's verdict, and its own stamp.
-func (p *planner) split(ctx context.Context, it *item, cuts []int64) ([]*item, error) {
-	spans := divide(it.old.Span, cuts)
+func (p *planner) split(ctx context.Context, c *candidate, cuts []int64) ([]*candidate, error) {
+	spans := divide(c.old.Span, cuts)
 	if len(spans) == 1 {
-		return []*item{it}, nil
+		return []*candidate{c}, nil
 	}
-	pieces := make([]*item, len(spans))
-	for i, span := range spans {
-		pieces[i] = new(*it)
-		pieces[i].old.Span, pieces[i].old.Expected, pieces[i].cut = span, it.old.Expected/int64(len(spans)), true
+	var pieces []*candidate
+	for _, span := range spans {
+		piece := *c
+		piece.old.Span = span
+		piece.old.Expected /= int64(len(spans))
+		piece.piece = true
+		pieces = append(pieces, &piece)
 	}
-	at := slices.Index(p.items, it)
-	p.items = slices.Replace(p.items, at, at+1, pieces...)
-	return pieces, p.measure(ctx, pieces)
+	at := slices.Index(p.windows, c)
+	p.windows = slices.Replace(p.windows, at, at+1, pieces...)
+	return pieces, p.diff(ctx, pieces)
 }
 
 // cutUp splits a window that has grown to more than twice the size.
-func (p *planner) cutUp(ctx context.Context, it *item) ([]*item, error) {
+func (p *planner) cutUp(ctx context.Context, c *candidate) ([]*candidate, error) {
 	const crowded = batch.MaxWindows - 1000
-	if it.cut || it.now.Rows <= 2*p.size || it.old.Null || p.table.Shape.Cursor == "" || len(p.items) >= crowded {
-		return []*item{it}, nil
+	canCut := !c.piece && !c.old.Null && p.table.Shape.Cursor != "" && len(p.windows) < crowded
+	if !canCut || c.now.Rows <= 2*p.windowRows {
+		return []*candidate{c}, nil
 	}
-	sample, err := p.table.SampleWindow(ctx, it.old, it.now.Rows)
+	sample, err := p.differ.SampleWindow(ctx, c.old, c.now.Rows)
 	if err != nil {
 		return nil, err
 	}
-	return p.split(ctx, it, sample.Cuts(it.old.Span, max(p.size, it.now.Rows/(usualWindows/2))))
-}
-
-// isolate makes whole windows of a range that a person has asked for, and has them owed.
-func (p *planner) isolate(ctx context.Context, only batch.Span) error {
-	for _, it := range where(p.items, func(it *item) bool { return it.old.Overlaps(only) }) {
-		if len(divide(it.old.Span, []int64{only.From, only.To})) == 1 {
-			if it.old.Pending != batch.PendingFirstLoad {
-				it.old.Pending = batch.PendingRepair
-			}
-			continue
-		}
-		if err := p.stamp(ctx, []*item{it}); err != nil {
-			return err
-		}
-		pieces, err := p.split(ctx, it, []int64{only.From, only.To})
-		if err != nil {
-			return err
-		}
-		for _, piece := range pieces {
-			unchanged := it.sent == ""
-			if unchanged {
-				piece.old.Stamp, piece.old.KeyRange = piece.now.Stamp, piece.now.KeyRange
-			} else {
-				// There is no telling which of the old stamp's rows lay in this piece.
-				piece.old.Stamp, piece.old.Expected, piece.old.MayHaveDeletes = batch.Stamp{}, piece.now.Rows, it.lost
-			}
-			if it.old.Pending != batch.PendingFirstLoad && (!unchanged || piece.old.Overlaps(only)) {
-				piece.old.Pending = batch.PendingRepair
-			}
-			piece.sent, piece.since, piece.cut = "", 0, false
-			piece.judge(p.table)
-		}
-	}
-	return nil
+	size := max(p.windowRows, c.now.Rows/(usualWindows/2))
+	return p.split(ctx, c, sample.Cuts(c.old.Span, size))
 }
 
 // closeTail ends the last window just past its last row. New rows then come in
 // a window of their own, apart from changes to old ones.
 func (p *planner) closeTail(windows batch.Windows) batch.Windows {
-	it, last := p.items[len(p.items)-1], &windows[len(windows)-1]
-	if !it.chosen || it.now.Last == nil || !p.table.Shape.Axis().Holds(*it.now.Last+1) || len(windows) >= batch.MaxWindows {
+	c := p.windows[len(p.windows)-1]
+	if !c.chosen || c.now.Last == nil || len(windows) >= batch.MaxWindows {
 		return windows
 	}
+	end := *c.now.Last + 1
+	if !p.table.Shape.Axis().Holds(end) {
+		return windows
+	}
+	last := &windows[len(windows)-1]
 	tail := *last
-	tail.From, tail.Stamp, tail.KeyRange = *it.now.Last+1, batch.Stamp{}, nil
-	last.To = tail.From
+	tail.From = end
+	tail.Stamp = batch.Stamp{}
+	tail.KeyRange = nil
+	last.To = end
 	return append(windows, tail)
 }
 
-// join makes one window of small neighbours that the batch does not touch. The last two stay apart.
-func join(windows batch.Windows, size int64) batch.Windows {
-	quiet := func(w batch.Window) bool { return !w.Null && w.Content == "" && w.Pending == "" }
-	joined := windows[:1:1]
-	for i, w := range windows[1:] {
+// joinSmall makes one window of small neighbours that the batch does not touch. The last two stay apart.
+func joinSmall(windows batch.Windows, mostRows int64) batch.Windows {
+	untouched := func(w batch.Window) bool { return !w.Null && w.Content == "" && w.Pending == "" }
+	joined := batch.Windows{windows[0]}
+	for i := 1; i < len(windows); i++ {
+		w := windows[i]
 		into := &joined[len(joined)-1]
-		alike := into.Partitions == w.Partitions && into.Truncated == w.Truncated
-		if i >= len(windows)-3 || !quiet(*into) || !quiet(w) || into.Rows+w.Rows > size || !alike {
+		checkpoint, alike := into.Checkpoint.Join(w.Checkpoint)
+		joinable := alike && untouched(*into) && untouched(w) && into.Truncated == w.Truncated
+		if !joinable || into.Rows+w.Rows > mostRows || i >= len(windows)-2 {
 			joined = append(joined, w)
 			continue
 		}
-		into.To, into.Stamp, into.KeyRange = w.To, into.Plus(w.Stamp), into.KeyRange.Join(w.KeyRange)
-		into.Xmin, into.Xmax, into.Checked = min(into.Xmin, w.Xmin), min(into.Xmax, w.Xmax), min(into.Checked, w.Checked)
-		into.Grew, into.CountStale = max(into.Grew, w.Grew), into.CountStale || w.CountStale
+		into.To = w.To
+		into.Stamp = into.Plus(w.Stamp)
+		into.Checkpoint = checkpoint
+		into.KeyRange = into.KeyRange.Join(w.KeyRange)
+		into.Checked = min(into.Checked, w.Checked)
+		into.Grew = max(into.Grew, w.Grew)
+		into.CountStale = into.CountStale || w.CountStale
 	}
 	return joined
 }

@@ -10,29 +10,30 @@ import (
 // releaseHeld ships the windows that may have lost keys, together with every
 // changed window that those keys could have moved to.
 func (p *planner) releaseHeld(ctx context.Context) error {
-	held := where(p.items, func(it *item) bool { return it.held })
+	held := where(p.windows, func(c *candidate) bool { return c.held })
 	if len(held) == 0 {
 		return nil
 	}
-	suspects, err := p.destinations(ctx, held)
+	destinations, err := p.destinations(ctx, held)
 	if err != nil {
 		return err
 	}
-	if err := p.stamp(ctx, slices.Concat(held, suspects)); err != nil {
+	if err := p.stamp(ctx, slices.Concat(held, destinations)); err != nil {
 		return err
 	}
-	// A destination that has lost keys too widens the search. One more round, over everything, ends it.
-	if slices.ContainsFunc(suspects, func(it *item) bool { return it.lost }) {
-		suspects = slices.Clone(p.items)
-		if err := p.stamp(ctx, suspects); err != nil {
+	// A destination that has lost keys too widens the search. One more pass, over everything, ends it.
+	if slices.ContainsFunc(destinations, func(c *candidate) bool { return c.mayHaveDeletes }) {
+		destinations = slices.Clone(p.windows)
+		if err := p.stamp(ctx, destinations); err != nil {
 			return err
 		}
 	}
-	for _, it := range where(p.items, func(it *item) bool { return it.held || slices.Contains(suspects, it) }) {
-		if it.held = false; it.sent == "" || it.chosen {
+	for _, c := range where(p.windows, func(c *candidate) bool { return c.held || slices.Contains(destinations, c) }) {
+		c.held = false
+		if !c.mayDiffer() || c.chosen {
 			continue
 		}
-		pieces, err := p.take(ctx, it)
+		pieces, err := p.choose(ctx, c)
 		if err != nil {
 			return err
 		}
@@ -44,49 +45,69 @@ func (p *planner) releaseHeld(ctx context.Context) error {
 }
 
 // destinations returns the windows outside the batch that could now hold a key of the held ones.
-func (p *planner) destinations(ctx context.Context, held []*item) ([]*item, error) {
-	others := where(p.items, func(it *item) bool { return !it.held && !it.chosen && (it.now == nil || it.sent != "") })
-	var keys *batch.KeyRange
-	for _, it := range held {
-		if it.old.KeyRange == nil || it.old.MayHaveDeletes {
-			return others, nil
-		}
-		keys = keys.Join(it.old.KeyRange)
-	}
+func (p *planner) destinations(ctx context.Context, held []*candidate) ([]*candidate, error) {
+	others := where(p.windows, func(c *candidate) bool { return !c.held && !c.chosen && c.mayDiffer() })
 	if len(others) == 0 {
 		return nil, nil
 	}
-	holding, err := p.table.Holding(ctx, windowsOf(others), *keys)
-	return where(others, func(it *item) bool { return it.old.OverlapsAny(holding.Spans()) }), err
+	var keys *batch.KeyRange
+	for _, c := range held {
+		if c.old.KeyRange == nil || c.old.MayHaveDeletes {
+			return others, nil
+		}
+		keys = keys.Join(c.old.KeyRange)
+	}
+	holding, err := p.differ.Holding(ctx, windowsOf(others), *keys)
+	if err != nil {
+		return nil, err
+	}
+	spans := holding.Spans()
+	return where(others, func(c *candidate) bool { return c.old.OverlapsAny(spans) }), nil
 }
 
-// reach returns the windows outside the batch in which BigQuery may have a key that the batch ships.
-func (p *planner) reach() []batch.Span {
+// extraScanSpans returns the windows outside the batch in which BigQuery may have a key that the batch ships.
+func (p *planner) extraScanSpans() []batch.Span {
 	if !p.table.Shape.Movable() {
 		return nil
 	}
-	sources := where(p.items, func(it *item) bool {
-		if it.old.Pending == batch.PendingRepair {
-			return !it.chosen
-		}
-		return !it.chosen && it.old.Rows > 0 && (it.now == nil || it.lost)
-	})
+	origins := where(p.windows, (*candidate).mayHoldMovedKeys)
 	// After a swap or a restore, a row's version says nothing of when it came.
-	undated := slices.ContainsFunc(sources, func(it *item) bool { return it.old.Pending != "" })
-	var (
-		arrivals bool
-		keys     *batch.KeyRange
-	)
-	for _, it := range p.items {
+	anyRowMayHaveMoved := slices.ContainsFunc(origins, (*candidate).pending)
+	keys, arrived := p.arrivals(anyRowMayHaveMoved)
+	if !arrived {
+		return nil
+	}
+	origins = where(origins, func(c *candidate) bool {
+		return !p.table.Shape.TracksKeys() || c.old.Pending == batch.PendingRepair || c.old.KeyRange.Overlaps(keys)
+	})
+	return batch.Union(windowsOf(origins).Spans())
+}
+
+// mayHoldMovedKeys reports whether BigQuery may be left with a key in this window that the source has elsewhere.
+func (c *candidate) mayHoldMovedKeys() bool {
+	switch {
+	case c.chosen:
+		return false
+	case c.old.Pending == batch.PendingRepair:
+		return true
+	default:
+		return c.old.Rows > 0 && (!c.stamped() || c.mayHaveDeletes)
+	}
+}
+
+// arrivals reports whether a key may have come into a window of the batch, and returns the range of such keys.
+func (p *planner) arrivals(anyRowMayHaveMoved bool) (keys *batch.KeyRange, arrived bool) {
+	for _, c := range p.windows {
+		sameKeys := c.content == batch.ChangedRows && !c.old.CountStale
 		switch {
-		case !it.chosen || it.now.Rows == 0 || (it.sent == batch.ChangedRows && !it.old.CountStale):
-		case undated || !it.dated:
-			arrivals, keys = true, keys.Join(it.now.KeyRange)
-		case it.now.Fresh > 0:
-			arrivals, keys = true, keys.Join(it.now.FreshKeys)
+		case !c.chosen || c.now.Rows == 0 || sameKeys:
+		case anyRowMayHaveMoved || !c.checkpointUsable:
+			arrived = true
+			keys = keys.Join(c.now.KeyRange)
+		case c.now.Changed > 0:
+			arrived = true
+			keys = keys.Join(c.now.ChangedKeys)
 		}
 	}
-	return batch.Union(windowsOf(where(sources, func(it *item) bool {
-		return arrivals && (!p.table.Shape.TracksKeys() || it.old.Pending == batch.PendingRepair || it.old.KeyRange.Overlaps(keys))
-	})).Spans())
+	return keys, arrived
 }

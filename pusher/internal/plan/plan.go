@@ -1,11 +1,11 @@
-// Package plan decides what a table's next batch holds.
+// Package plan decides what a table's next batch holds. It only asks its table questions: it reads no row and writes nothing.
 //
 // No window is ever final: one whose stamp has changed is shipped again,
 // whatever its place, so a row cannot be passed over by committing late.
 //
 // Where a row can move between windows, two rules keep it single and unmarked.
 // A batch names every window in which BigQuery may still have one of its keys
-// (its reach). And a window that may have lost keys is held back until the
+// (its extra scan spans). And a window that may have lost keys is held back until the
 // windows that they may have moved to can go in the same batch.
 package plan
 
@@ -14,16 +14,16 @@ import (
 	"slices"
 	"time"
 
-	"waybill.invalid/pusher/internal/source/postgres/scan"
+	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/sketch"
 )
 
 // Request is what one batch is planned from.
 type Request struct {
-	// Windows are those of the previous batch. If there are none, the table is cut afresh and each owes Owe.
+	// Windows are those of the previous batch. If there are none, the table is cut afresh, into windows that are Pending.
 	Windows batch.Windows
-	Owe     batch.Pending
+	Pending batch.Pending
 	// Forced windows go in this batch, however large it gets.
 	Forced []batch.Span
 	// Only, if set, is the one range to ship, whole.
@@ -44,20 +44,20 @@ type Policy struct {
 	RecheckEvery time.Duration
 	// RecheckAllBelow is the number of rows up to which every run restamps the whole table.
 	RecheckAllBelow int64
-	// Streamed says that a stream keeps the shipped windows up to date, and has written to the pending ones too.
-	Streamed bool
+	// Captured says that a change log keeps the shipped windows up to date, and has written to the pending ones too.
+	Captured bool
 	// MaySketch lets the batch sketch keys rather than list them.
 	MaySketch bool
-	// DryRun plans all that is owed as one batch, and stamps every window of it.
-	DryRun bool
+	// Unbounded plans all that is pending as one batch, and stamps every window of it.
+	Unbounded bool
 }
 
 // Plan is one batch, or none if it has no shipments.
 type Plan struct {
-	Shipments []scan.Shipment
+	Shipments []source.Shipment
 	// Sketch is empty and of the right size, if any shipment is sketched.
 	Sketch *sketch.Sketch
-	// Later estimates the rows that are owed after the batch.
+	// Later estimates the rows that are pending after the batch.
 	Later int64
 	// More says that another batch should follow at once, with Held.
 	More bool
@@ -66,173 +66,192 @@ type Plan struct {
 	planner *planner
 }
 
-// stampsPerExport is about how many rows can be stamped in the time that one is exported.
-const stampsPerExport = 8
+const (
+	// stampsPerExport is about how many rows can be stamped in the time that one is exported.
+	stampsPerExport = 8
+	// keysPerRow is about how many keys can be listed in that time.
+	keysPerRow = 10
+)
 
 type planner struct {
-	Request
-	table *scan.Table
-	// items cover the table, in order.
-	items []*item
-	// size is the number of rows that a window should have, and budget what the batch can still take.
-	size, budget int64
-	// large says that the table is rechecked in slices.
+	request Request
+	differ  source.Differ
+	table   source.Description
+	// windows cover the table, in order.
+	windows []*candidate
+	// windowRows is the number of rows that a window should have.
+	windowRows int64
+	// budget is how many more rows the batch can take.
+	budget int64
+	// large says that a run rechecks only some of the windows.
 	large bool
 }
 
 // Make plans the next batch of a table.
-func Make(ctx context.Context, table *scan.Table, request Request) (Plan, error) {
-	p := &planner{Request: request, table: table}
+func Make(ctx context.Context, table source.Differ, request Request) (Plan, error) {
+	p := &planner{request: request, differ: table, table: table.Describe()}
 	if err := p.layOut(ctx); err != nil {
 		return Plan{}, err
 	}
-	if p.Only != nil && p.First {
-		if err := p.isolate(ctx, *p.Only); err != nil {
+	if request.Only != nil && request.First {
+		if err := p.isolate(ctx, *request.Only); err != nil {
 			return Plan{}, err
 		}
 	}
-	left, err := p.fill(ctx, p.candidates())
-	if err == nil && left {
-		err = p.makeRoomForOwed(ctx)
+	more, err := p.fill(ctx, p.queue())
+	if err != nil {
+		return Plan{}, err
 	}
-	if err == nil && !left {
+	if more {
+		err = p.makeRoomForPending(ctx)
+	} else {
 		err = p.releaseHeld(ctx)
 	}
 	if err != nil {
 		return Plan{}, err
 	}
-	return p.result(left), nil
+	return p.result(more), nil
 }
 
-// makeRoomForOwed adds owed windows to a batch that changes alone have filled. A load would never end on a table that is always that busy.
-func (p *planner) makeRoomForOwed(ctx context.Context) error {
-	if slices.ContainsFunc(p.items, func(it *item) bool { return it.chosen && it.old.Pending != "" }) {
+// makeRoomForPending adds pending windows to a batch that changes alone have filled.
+// A load would never end on a table that is always that busy.
+func (p *planner) makeRoomForPending(ctx context.Context) error {
+	if slices.ContainsFunc(p.windows, func(c *candidate) bool { return c.chosen && c.pending() }) {
 		return nil
 	}
-	p.budget = p.size * windowsPerBatch / 2
-	_, err := p.fill(ctx, where(p.candidates(), func(it *item) bool { return it.old.Pending != "" && !it.chosen }))
+	p.budget = p.windowRows * windowsPerBatch / 2
+	_, err := p.fill(ctx, where(p.queue(), func(c *candidate) bool { return c.pending() && !c.chosen }))
 	return err
 }
 
-// fill takes changed windows, in order, until the batch is full. It reports whether any are left.
-func (p *planner) fill(ctx context.Context, todo []*item) (bool, error) {
-	for len(todo) > 0 {
-		it := todo[0]
-		if p.budget <= 0 && !it.forced && (it.now == nil || it.sent != "") {
+// fill chooses changed windows, in order, until the batch is full. It reports whether any are left.
+func (p *planner) fill(ctx context.Context, queue []*candidate) (bool, error) {
+	for len(queue) > 0 {
+		c := queue[0]
+		if p.budget <= 0 && !c.forced && c.mayDiffer() {
 			return true, nil
 		}
-		if p.needsNoStamp(it) {
-			p.takeUnstamped(it)
-			todo = todo[1:]
+		if p.needsNoStamp(c) {
+			p.chooseUnstamped(c)
+			queue = queue[1:]
 			continue
 		}
-		if it.now == nil {
-			if err := p.stamp(ctx, slices.DeleteFunc(slices.Clone(p.worthStamping(todo)), p.needsNoStamp)); err != nil {
+		if !c.stamped() {
+			next := slices.Clone(p.worthStamping(queue))
+			if err := p.stamp(ctx, slices.DeleteFunc(next, p.needsNoStamp)); err != nil {
 				return false, err
 			}
 		}
-		todo = todo[1:]
+		queue = queue[1:]
 		switch {
-		case it.sent == "":
-			// A long recheck is spread over several snapshots too. A lagging standby's would never count as done.
-			if p.large && p.table.Clustered() && p.table.Snapshot.Behind == nil {
-				p.budget -= it.old.Rows / stampsPerExport
-			}
-		case it.lost && p.table.Shape.Movable():
-			it.held = true
+		case !c.mayDiffer():
+			p.chargeRecheck(c)
+		case c.mayHaveDeletes && p.table.Shape.Movable():
+			c.held = true
 		default:
-			pending, err := p.take(ctx, it)
+			pieces, err := p.choose(ctx, c)
 			if err != nil {
 				return false, err
 			}
-			slices.Reverse(pending)
-			todo = append(pending, todo...)
+			slices.Reverse(pieces)
+			queue = append(pieces, queue...)
 		}
 	}
 	return false, nil
 }
 
+// chargeRecheck spreads a long recheck over several snapshots. A lagging standby's would never count as done.
+func (p *planner) chargeRecheck(c *candidate) {
+	if p.large && p.table.Clustered && p.table.Moment.Behind == nil {
+		p.budget -= c.old.Rows / stampsPerExport
+	}
+}
+
 // worthStamping returns the next windows that this batch is likely to reach.
-func (p *planner) worthStamping(todo []*item) []*item {
+func (p *planner) worthStamping(queue []*candidate) []*candidate {
 	var rows int64
-	for i, it := range todo {
-		if i > 0 && rows >= p.budget && !it.forced {
-			return todo[:i]
+	for i, c := range queue {
+		if i > 0 && rows >= p.budget && !c.forced {
+			return queue[:i]
 		}
 		switch {
-		case it.old.Pending != "":
-			rows += it.old.Rows + it.old.Expected
-		case p.table.Clustered():
+		case c.pending():
+			rows += c.old.Rows + c.old.Expected
+		case p.table.Clustered:
 			// Most windows turn out unchanged.
-			rows += it.old.Rows / stampsPerExport
+			rows += c.old.Rows / stampsPerExport
 		}
 	}
-	return todo
+	return queue
 }
 
 // needsNoStamp reports whether a window ships whole whatever it holds, has no rows to lose, and was cut to size.
-func (p *planner) needsNoStamp(it *item) bool {
-	w := it.old
-	return it.now == nil && w.Pending != "" && w.Rows == 0 && !w.MayHaveDeletes && w.Expected > 0 && !p.DryRun
+func (p *planner) needsNoStamp(c *candidate) bool {
+	nothingToLose := c.old.Rows == 0 && !c.old.MayHaveDeletes
+	return !c.stamped() && c.pending() && nothingToLose && c.old.Expected > 0 && !p.request.Unbounded
 }
 
-// takeUnstamped puts a window in the batch that will be stamped as it is read.
-func (p *planner) takeUnstamped(it *item) {
-	it.now = &scan.Stamped{}
-	p.judge(it)
-	it.now, it.chosen = nil, true
-	p.budget -= it.old.Expected
+// chooseUnstamped puts a window in the batch that will be stamped as it is read.
+func (p *planner) chooseUnstamped(c *candidate) {
+	c.verdict = p.judge(c.old, source.Delta{})
+	c.chosen = true
+	p.budget -= c.old.Expected
 }
 
-// take puts a window in the batch, cut up if it has grown too large. If it was
+// choose puts a window in the batch, cut up if it has grown too large. If it was
 // empty, its pieces are returned instead, as pending windows for any batch to take.
-func (p *planner) take(ctx context.Context, it *item) ([]*item, error) {
-	pieces, err := p.cutUp(ctx, it)
+func (p *planner) choose(ctx context.Context, c *candidate) ([]*candidate, error) {
+	pieces, err := p.cutUp(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	if len(pieces) > 1 && it.sent == batch.AddedRows && it.old.Rows == 0 {
+	if len(pieces) > 1 && c.content == batch.AddedRows && c.old.Rows == 0 {
 		for _, piece := range pieces {
-			piece.old.Pending, piece.old.Expected = batch.PendingFirstLoad, piece.now.Rows
+			piece.old.Pending = batch.PendingFirstLoad
+			piece.old.Expected = piece.now.Rows
 		}
 		return pieces, nil
 	}
 	for _, piece := range pieces {
 		piece.chosen = true
-		shipment := piece.shipment(p.table)
-		p.budget -= shipment.Rows + shipment.Keys/10
+		shipment := piece.shipment(p.table.Shape)
+		p.budget -= shipment.Rows + shipment.Keys/keysPerRow
 	}
 	return nil, nil
 }
 
 // sketch turns the batch's listings into a sketch, where few rows have changed among many.
 func (p *planner) sketch() *sketch.Sketch {
-	listed := where(p.items, func(it *item) bool { return it.chosen && it.sent == batch.ListedKeys })
-	var keys, passed int64
-	for _, it := range listed {
-		keys, passed = keys+it.now.Rows, passed+it.old.Rows-(it.now.Rows-it.now.Fresh)
+	listed := where(p.windows, func(c *candidate) bool { return c.chosen && c.content == batch.ListedKeys })
+	// outdated counts the stored rows that have changed or left.
+	var keys, outdated int64
+	for _, c := range listed {
+		keys += c.now.Rows
+		outdated += c.old.Rows - (c.now.Rows - c.now.Changed)
 	}
 	// A sketch has a few hundred cells at the least, and a listed key is smaller than a cell.
-	if worthwhile := keys > 10*(passed+200); !p.MaySketch || !worthwhile || passed < 0 || passed > sketch.MaxKeys {
+	worthwhile := keys > 10*(outdated+200)
+	if !p.request.MaySketch || !worthwhile || outdated < 0 || outdated > sketch.MaxKeys {
 		return nil
 	}
-	for _, it := range listed {
-		it.sent = batch.SketchedKeys
+	for _, c := range listed {
+		c.content = batch.SketchedKeys
 	}
-	return sketch.New(passed)
+	return sketch.New(outdated)
 }
 
 func (p *planner) result(more bool) Plan {
 	plan := Plan{More: more, Sketch: p.sketch(), planner: p}
-	for _, it := range p.items {
-		switch {
-		case it.chosen:
-			plan.Shipments = append(plan.Shipments, it.shipment(p.table))
-		case it.old.Pending != "":
-			plan.Later += it.old.Rows + it.old.Expected
+	for _, c := range p.windows {
+		if c.chosen {
+			plan.Shipments = append(plan.Shipments, c.shipment(p.table.Shape))
+			continue
 		}
-		if it.held && !it.chosen {
-			plan.Held = append(plan.Held, it.old.Span)
+		if c.pending() {
+			plan.Later += c.old.Rows + c.old.Expected
+		}
+		if c.held {
+			plan.Held = append(plan.Held, c.old.Span)
 		}
 	}
 	return plan

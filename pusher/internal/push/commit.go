@@ -2,48 +2,72 @@ package push
 
 import (
 	"context"
-	"errors"
 	"time"
 
+	"waybill.invalid/pusher/internal/plan"
+	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/store"
 )
 
-// commit stores the manifest, which starts the load, so every part must already be stored.
-func (j *job) commit(ctx context.Context, t taken) error {
-	m := t.manifest
-	if err := j.state.FillGaps(ctx, j.Bucket); err != nil {
-		j.discard(ctx, t)
-		return err
+// committer is all that a run does beyond looking. A dry run has one that only estimates.
+type committer interface {
+	// partsBucket is where parts go. It is nil if they are only counted.
+	partsBucket() *store.Bucket
+	// export reads a plan's rows into the table's parts.
+	export(ctx context.Context, t *table, p plan.Plan) (source.Totals, error)
+	// exportWhole reads all rows into them. Probed, if set, is what an earlier reading has found.
+	exportWhole(ctx context.Context, t *table, probed *source.Totals) (source.Totals, error)
+	// prepare is the last look at a batch of so many rows before its snapshot ends.
+	prepare(ctx context.Context, t *table, m batch.Manifest, rows int64) error
+	// commit makes the batch the table's newest.
+	commit(ctx context.Context, t *table, m *batch.Manifest) error
+	saveHeartbeat(ctx context.Context, target string, beat batch.Heartbeat) error
+	// openChangeLog returns the log of the `cdc` tables.
+	openChangeLog(ctx context.Context) (source.ChangeLog, error)
+	// await returns what has become of the table's last batch, as far as the run is to know.
+	await(ctx context.Context, t *table) error
+}
+
+func committerFor(p *Pusher, options Options) committer {
+	if options.DryRun {
+		return dryRun{p}
 	}
-	generation, err := store.Save(ctx, j.Bucket, t.parts.Ref.Manifest(), store.Absent, m)
-	if err != nil {
-		// After any other error the manifest may yet be there, and need its parts.
-		if errors.Is(err, store.ErrChanged) || errors.Is(err, store.ErrTooLarge) {
-			j.discard(ctx, t)
+	return shipper{p}
+}
+
+// commit stores the table's manifest, if it has one that is ready, and notes the reading for the heartbeat.
+func (t *table) commit(ctx context.Context) {
+	w := &t.work
+	if w.stage != toCommit {
+		return
+	}
+	owner := t.state.SourceAfter(*t.identity)
+	if w.manifest != nil {
+		if err := t.committer.commit(ctx, t, w.manifest); err != nil {
+			w.fail(err)
+			return
 		}
-		return err
 	}
-	j.state.Last, j.state.Previous = m.Batch, m
-	if f := j.backlog.Failure; f != nil && f.AnsweredBy(m.Batch, generation, m) {
-		j.backlog.Failure, j.backlog.Answered = nil, f
-	}
-	rows := m.ShippedRows
-	for _, p := range m.Parts {
-		rows -= p.Keys
-	}
-	r := &j.result
-	r.Outcome, r.Batches, r.Windows = Shipped, r.Batches+1, r.Windows+len(m.Windows.Shipped())
-	r.Rows, r.Bytes, r.Unfit = r.Rows+rows, r.Bytes+m.Bytes(), r.Unfit+m.Unfit
-	j.Log.InfoContext(ctx, "batch shipped", "table", j.entry.Name, "batch", m.Batch, "rows", rows, "bytes", m.Bytes(),
-		"windows_left", len(m.Windows.Pending()))
-	return nil
+	w.stage = done
+	w.parts = nil
+	t.more = w.reading.more
+	t.visit.first = false
+	t.visit.held = w.reading.held
+	t.visit.sketching = w.intent.request.MaySketch
+	t.noteReading(owner)
 }
 
 // discard deletes the parts of a batch that will not be committed. The sweeper clears any that stay.
-func (j *job) discard(ctx context.Context, t taken) {
+func (t *table) discard(ctx context.Context) {
+	parts := t.work.parts
+	if parts == nil {
+		return
+	}
+	t.work.parts = nil
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
-	if err := t.parts.Discard(ctx); err != nil {
-		j.Log.WarnContext(ctx, "unused parts are left for the sweeper", "table", j.entry.Name, "cause", err.Error())
+	if err := parts.Discard(ctx); err != nil {
+		t.pusher.Log.WarnContext(ctx, "unused parts are left for the sweeper", "table", t.entry.Name, "cause", err.Error())
 	}
 }

@@ -5,30 +5,28 @@ import (
 	"fmt"
 	"strings"
 
-	"waybill.invalid/pusher/internal/source/postgres/cdc"
 	"waybill.invalid/pusher/internal/state"
-	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/schema"
 )
 
 // A history and a changelog take their names from their table's target. Another config may have a table of such a name.
 
 // checkHistory keeps a table out of another target's history, and a history out of another target.
-func (j *job) checkHistory(ctx context.Context, m *batch.Manifest) error {
-	base, suffixed := strings.CutSuffix(j.entry.Target, schema.HistorySuffix)
-	if suffixed && schema.CheckTarget(base) == nil && j.state.Progress.Ledgered == 0 {
-		other, err := state.Load(ctx, j.Bucket, base)
+func (t *table) checkHistory(ctx context.Context) error {
+	base, suffixed := strings.CutSuffix(t.entry.Target, schema.HistorySuffix)
+	if suffixed && schema.CheckTarget(base) == nil && t.state.Progress.Ledgered == 0 {
+		other, err := state.Load(ctx, t.pusher.Bucket, base)
 		if err != nil {
 			return err
 		}
 		if hasHistory(other) {
-			return clashError(j.entry.Target, "holds the history of the target "+base)
+			return clashError(t.entry.Target, "holds the history of the target "+base)
 		}
 	}
-	if m.History == nil || hasHistory(j.state) {
+	if !t.entry.History || hasHistory(t.state) {
 		return nil
 	}
-	other, err := state.Load(ctx, j.Bucket, j.entry.Target+schema.HistorySuffix)
+	other, err := state.Load(ctx, t.pusher.Bucket, t.entry.Target+schema.HistorySuffix)
 	if err != nil || other.Last == 0 {
 		return err
 	}
@@ -45,7 +43,7 @@ func hasHistory(s state.State) bool {
 func checkChangelog(s state.State, forChangelog bool) error {
 	base, suffixed := strings.CutSuffix(s.Target, schema.ChangelogSuffix)
 	switch {
-	case !suffixed || s.Previous == nil || cdc.IsChangelog(*s.Previous) == forChangelog:
+	case !suffixed || s.Previous == nil || s.Previous.Table.IsChangelog() == forChangelog:
 		return nil
 	case forChangelog:
 		return clashError(s.Target, "would hold this table's changelog, but is another table's target")

@@ -10,7 +10,7 @@ import (
 
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/selection"
-	"waybill.invalid/pusher/internal/source/postgres/pg"
+	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/pusher/internal/state"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/store"
@@ -23,7 +23,7 @@ func (s SourceError) Unwrap() error { return s.error }
 
 // Entries returns the tables that a config calls for: those in the database,
 // and those that a pattern has shipped from it before and that have since vanished.
-func Entries(ctx context.Context, tables []config.Table, db *pg.DB, bucket *store.Bucket) ([]selection.Entry, error) {
+func Entries(ctx context.Context, tables []config.Table, db source.Database, bucket *store.Bucket) ([]selection.Entry, error) {
 	listed, err := db.List(ctx)
 	if err != nil {
 		return nil, SourceError{err}
@@ -44,7 +44,7 @@ func Entries(ctx context.Context, tables []config.Table, db *pg.DB, bucket *stor
 	if err != nil {
 		return nil, err
 	}
-	now := sync.OnceValues(func() (pg.Moment, error) { return db.Now(ctx) })
+	now := sync.OnceValues(func() (source.Moment, error) { return db.Now(ctx) })
 	vanished := make([]*selection.Entry, len(unclaimed))
 	var group errgroup.Group
 	group.SetLimit(parallelTables)

@@ -5,103 +5,98 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/selection"
-	"waybill.invalid/pusher/internal/source/postgres/scan"
+	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/pusher/internal/state"
 	"waybill.invalid/shared/batch"
 )
 
-// confirmed returns nil if a person has accepted what is described, and else the error that asks them to.
-func (j *job) confirmed(situation string) error {
-	if j.asked.Confirm {
-		return nil
-	}
-	return fmt.Errorf("%s. Nothing was changed: if that is meant, run `waybill push --confirm %s`", situation, j.entry.Name)
-}
-
-// guard stops a batch that could mark or delete rows by mistake, or let excluded values out.
-func (j *job) guard(ctx context.Context, table *scan.Table, m *batch.Manifest) error {
-	// The address may have come to mean another database since the job was loaded.
-	j.identify(table.Snapshot.Moment)
-	if err := j.checkOwner(j.state); err != nil {
+// guard takes in a table that has been opened. It stops a batch that could mark or delete rows by mistake, or let excluded values out.
+func (t *table) guard(ctx context.Context, opened source.Table) error {
+	t.work.source = opened
+	t.work.description = opened.Describe()
+	// The address may have come to mean another database since the state was loaded.
+	t.identify(t.work.description.Moment)
+	if err := t.checkOwner(t.state); err != nil {
 		return err
 	}
-	if err := j.checkHistory(ctx, m); err != nil {
+	if err := t.checkHistory(ctx); err != nil {
 		return err
 	}
-	situations, err := j.situations(table, m)
-	if err != nil {
-		return err
+	s := t.situation()
+	if s.continuity == source.Lagging {
+		return errors.New("the standby is behind the last batch: push again when it has caught up, or read from the primary")
 	}
-	leaks, err := j.guardExclusions(ctx, table, m)
+	changes := s.changesToConfirm()
+	leaks, err := t.guardExclusions(ctx)
 	switch {
 	case err != nil:
 		return err
 	case len(leaks) > 0:
-		return leakError(j.entry.Name, situations, leaks)
-	case len(situations) > 0:
-		return j.confirmed(strings.Join(situations, "; "))
+		return leakError(t.entry.Name, changes, leaks)
+	case len(changes) > 0 && !t.visit.asked.Confirm:
+		return t.needsConfirming(strings.Join(changes, "; "))
 	default:
 		return nil
 	}
 }
 
-// situations describes each change since the previous batch that waits for a person.
-func (j *job) situations(table *scan.Table, m *batch.Manifest) ([]string, error) {
-	previous := j.state.Previous
+func (t *table) needsConfirming(change string) error {
+	return fmt.Errorf("%s. Nothing was changed: if that is meant, run `waybill push --confirm %s`", change, t.entry.Name)
+}
+
+// changesToConfirm describes each change since the previous batch that waits for a person.
+func (s situation) changesToConfirm() []string {
+	previous := s.state.Previous
 	if previous == nil {
-		return nil, nil
+		return nil
 	}
-	was, now := previous.Origin, m.Origin
-	var situations []string
-	switch {
-	case !table.Snapshot.Made(was):
-		// A person has confirmed the move.
-	case !sameSource(was, now):
-		situations = append(situations, fmt.Sprintf("%s holds the rows of %s, and would be made to follow %s", m.Target, was.Name, now.Name))
-	case table.Snapshot.Standby && (now.Timeline < was.Timeline || (now.Timeline == was.Timeline && (now.LSN < was.LSN || now.Xmax < was.Xmax))):
-		return nil, errors.New("the standby is behind the last batch: push again when it has caught up, or read from the primary")
+	was := previous.Origin
+	now := s.table.Origin
+	var changes []string
+	// A move to another database has been confirmed already.
+	if s.continuity != source.OtherDatabase && !sameRelation(was, now) {
+		changes = append(changes, fmt.Sprintf("%s holds the rows of %s, and would be made to follow %s", s.entry.Target, was.Name, now.Name))
 	}
-	if changes := selection.SchemaChanges(was, table.Origin); len(changes) > 0 && table.OnSchemaChange == config.SchemaStop {
-		situations = append(situations, "on_schema_change is stop, and "+strings.Join(changes, ", "))
+	schemaChanges := selection.SchemaChanges(was, now)
+	if len(schemaChanges) > 0 && s.entry.OnSchemaChange == config.SchemaStop {
+		changes = append(changes, "on_schema_change is stop, and "+strings.Join(schemaChanges, ", "))
 	}
-	situations = append(situations, table.PossibleLeaks(was)...)
-	if previous.Deletes == batch.Mark && table.Listed != nil && !table.Listed.Kind.Versioned() {
-		situations = append(situations, "a view now stands for the table, so rows that leave the source would be deleted, not marked")
+	changes = append(changes, s.table.PossibleLeaks...)
+	if previous.Deletes == batch.Mark && s.entry.Listed != nil && !s.entry.Listed.Kind.Versioned() {
+		changes = append(changes, "a view now stands for the table, so rows that leave the source would be deleted, not marked")
 	}
-	if previous.Deletes == batch.Mark && m.Deletes == batch.Apply && (j.state.Progress.Marked > 0 || len(j.backlog.MayHaveDeletes) > 0) {
-		m.DropMarked = true
-		situations = append(situations, "the new settings would delete the marked rows, which may be in BigQuery alone")
+	if s.dropsMarked() {
+		changes = append(changes, "the new settings would delete the marked rows, which may be in BigQuery alone")
 	}
-	return situations, nil
+	return changes
 }
 
-// Guard returns a function that says why a push would hold a table for a person, if it would.
-func (p *Pusher) Guard(ctx context.Context) func(*scan.Table, state.State) error {
-	return func(table *scan.Table, s state.State) (err error) {
-		j := p.inspection(table, s)
-		if j.backlog, err = p.backlogs.Read(ctx, p.Bucket, s); err != nil {
-			return err
-		}
-		return j.guard(ctx, table, j.draftOf(table).manifest)
+// sameRelation reports whether two batches read one relation, perhaps renamed, or one entry that has gained or lost a `query:`.
+func sameRelation(was, now batch.Origin) bool {
+	if was.Name == now.Name {
+		return true
 	}
-}
-
-// inspection returns a job that only judges a table. Any reading of the bucket by this command is recent enough for it.
-func (p *Pusher) inspection(table *scan.Table, s state.State) *job {
-	j := newJob(p, table.Entry)
-	j.state = s
-	j.started = time.Time{}
-	return j
-}
-
-// sameSource reports whether two batches read one relation, perhaps renamed, or one entry that has gained or lost a `query:`.
-func sameSource(was, now batch.Origin) bool {
 	if was.Relation == 0 || now.Relation == 0 {
-		return selection.Calls(was.Name, now.Name) || selection.Calls(now.Name, was.Name) || was.Name == now.Name
+		return selection.Calls(was.Name, now.Name) || selection.Calls(now.Name, was.Name)
 	}
-	return was.Name == now.Name || was.Relation == now.Relation
+	return was.Relation == now.Relation
+}
+
+// Guard returns why a push would hold a table for a person, if it would.
+func (p *Pusher) Guard(ctx context.Context, e selection.Entry, s state.State, opened source.Table) error {
+	t := p.inspect(e, s, opened)
+	var err error
+	t.backlog, err = p.backlogs.Read(ctx, p.Bucket, s)
+	if err != nil {
+		return err
+	}
+	return t.guard(ctx, opened)
+}
+
+// inspect returns a table that is only judged. Any reading of the bucket by this command is recent enough for it.
+func (p *Pusher) inspect(e selection.Entry, s state.State, opened source.Table) *table {
+	return &table{pusher: p, entry: e, state: s, work: work{source: opened, description: opened.Describe()}}
 }

@@ -6,18 +6,17 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
+	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/selection"
-	"waybill.invalid/pusher/internal/source/postgres/lineage"
-	"waybill.invalid/pusher/internal/source/postgres/scan"
+	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/pusher/internal/state"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/store"
 )
 
 // exclusionsLast is how long one reading of the heartbeats serves under --follow. The config's exclusions count at once.
-const exclusionsLast = 15 * time.Minute
+const exclusionsLast = config.TimerPeriod
 
 // readExclusions gathers the exclusions of all the bucket's targets.
 func readExclusions(ctx context.Context, bucket *store.Bucket) (selection.Exclusions, error) {
@@ -30,66 +29,66 @@ func readExclusions(ctx context.Context, bucket *store.Bucket) (selection.Exclus
 }
 
 // findLeaks returns the table's columns that would let excluded values out.
-func (j *job) findLeaks(ctx context.Context, table *scan.Table, tracer *lineage.Tracer) ([]selection.Leak, error) {
+func (t *table) findLeaks(ctx context.Context) ([]selection.Leak, error) {
 	var previous batch.Origin
-	if j.state.Previous != nil {
-		previous = j.state.Previous.Origin
+	if t.state.Previous != nil {
+		previous = t.state.Previous.Origin
 	}
 	// Something new is looked at even if nothing is excluded now: it may be a renamed table whose entry has gone.
-	isNew := selection.ShipsAnythingNew(previous, table.Origin)
-	if !isNew && !table.ExcludesAnything() {
+	isNew := selection.ShipsAnythingNew(previous, t.work.description.Origin)
+	if !isNew && !t.entry.ExcludesAnything() {
 		return nil, nil
 	}
-	oldest := j.started.Add(-exclusionsLast)
-	if isNew && j.state.Heartbeat.Error == "" {
-		oldest = j.started
+	oldest := t.visit.started.Add(-exclusionsLast)
+	if isNew && t.state.Heartbeat.Error == "" {
+		oldest = t.visit.started
 	}
-	known, err := j.exclusions.since(ctx, oldest)
+	known, err := t.pusher.exclusions.since(ctx, oldest)
 	if err != nil {
 		return nil, err
 	}
-	return table.Leaks(ctx, tracer, known, previous)
+	return t.work.source.Leaks(ctx, known)
 }
 
 // guardExclusions notes the table's exclusions for its heartbeat, and returns the leaks that no person has accepted.
-func (j *job) guardExclusions(ctx context.Context, table *scan.Table, m *batch.Manifest) ([]selection.Leak, error) {
-	tracer := lineage.New(table.Snapshot.Reader)
-	exclusions, err := table.Remember(ctx, tracer, j.state.Heartbeat.AllExclusions())
+func (t *table) guardExclusions(ctx context.Context) ([]selection.Leak, error) {
+	beat := &t.state.Heartbeat
+	exclusions, err := t.work.source.Exclusions(ctx, beat.AllExclusions())
 	if err != nil {
 		return nil, err
 	}
-	j.state.Heartbeat.Exclusions = exclusions
-	j.state.Heartbeat.ExcludedColumns = nil
+	beat.Exclusions = exclusions
+	beat.ExcludedColumns = nil
 
-	leaks, err := j.findLeaks(ctx, table, tracer)
-	if err != nil || !j.asked.Confirm || !j.asked.Named {
+	leaks, err := t.findLeaks(ctx)
+	if err != nil || !t.visit.asked.Confirm || !t.visit.asked.Named {
 		return leaks, err
 	}
-	table.Origin.Columns = selection.Confirm(table.Origin.Columns, leaks)
-	m.Origin.Columns = table.Origin.Columns
+	origin := &t.work.description.Origin
+	origin.Columns = selection.Confirm(origin.Columns, leaks)
 	return nil, nil
 }
 
 // CheckLeaks fails if a push would hold the table because its rows would let excluded values out.
-func (p *Pusher) CheckLeaks(ctx context.Context, table *scan.Table, s state.State) error {
-	leaks, err := p.inspection(table, s).findLeaks(ctx, table, lineage.New(table.Snapshot.Reader))
+func (p *Pusher) CheckLeaks(ctx context.Context, e selection.Entry, s state.State, opened source.Table) error {
+	leaks, err := p.inspect(e, s, opened).findLeaks(ctx)
 	if err != nil || len(leaks) == 0 {
 		return err
 	}
-	return leakError(table.Name, nil, leaks)
+	return leakError(e.Name, nil, leaks)
 }
 
-// leakError holds a table for its leaks. It names the other situations that the same --confirm would accept.
-func leakError(table string, situations []string, leaks []selection.Leak) error {
+// leakError holds a table for its leaks. It names the other changes that the same --confirm would accept.
+func leakError(name string, changes []string, leaks []selection.Leak) error {
 	var columns []string
 	condition := "the values may leave the database"
 	for _, leak := range leaks {
-		situations = append(situations, leak.String())
+		changes = append(changes, leak.String())
 		columns = append(columns, strconv.Quote(leak.Column.Name))
 	}
 	if !slices.ContainsFunc(leaks, func(leak selection.Leak) bool { return !leak.Guessed }) {
 		condition = "no excluded value is in it, or " + condition
 	}
 	return fmt.Errorf("%s. Nothing was changed: list %s under `exclude:` for this table too, "+
-		"or if %s, run `waybill push --confirm %s`", strings.Join(situations, "; "), strings.Join(columns, ", "), condition, table)
+		"or if %s, run `waybill push --confirm %s`", strings.Join(changes, "; "), strings.Join(columns, ", "), condition, name)
 }

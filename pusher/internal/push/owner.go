@@ -4,58 +4,57 @@ import (
 	"errors"
 
 	"waybill.invalid/pusher/internal/selection"
-	"waybill.invalid/pusher/internal/source/postgres/pg"
+	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/pusher/internal/state"
 )
 
-// identify notes which database the job is reading.
-func (j *job) identify(now pg.Moment) {
-	own := state.SourceOf(j.DB, now)
-	j.source = &own
+// identify notes which database is being read.
+func (t *table) identify(now source.Moment) {
+	own := state.SourceOf(t.pusher.Engine, now)
+	t.identity = &own
 }
 
-// checkOwner fails if a target is not the job's to write. A person may take over another database's, but only by name.
-func (j *job) checkOwner(s state.State) error {
-	if err := checkChangelog(s, j.logOf != nil); err != nil {
+// checkOwner fails if a target is not the table's to write. A person may take over another database's, but only by name.
+func (t *table) checkOwner(s state.State) error {
+	if err := checkChangelog(s, t.logOf != nil); err != nil {
 		return err
 	}
-	if j.asked.Confirm && (j.asked.Named || j.asked.Matched) {
+	if t.visit.asked.Confirm && (t.visit.asked.Named || t.visit.asked.Matched) {
 		return nil
 	}
-	table := j.entry
-	if j.logOf != nil {
-		table = j.logOf.entry
+	entry := t.entry
+	if t.logOf != nil {
+		entry = t.logOf.entry
 	}
-	return s.CheckOwner(*j.source, table.Name)
+	return s.CheckOwner(*t.identity, entry.Name)
 }
 
 // leaveForeign ends the load of a target that belongs to another database. A table that would rest anyway does so without an error.
-func (j *job) leaveForeign(loaded state.State, refusal error) (rests bool, err error) {
-	j.state = state.State{}
-	j.backlog = state.Backlog{}
+func (t *table) leaveForeign(loaded state.State, refusal error) (rest Outcome, err error) {
+	t.state = state.State{}
+	t.backlog = state.Backlog{}
 	switch {
-	case j.entry.Paused:
-		j.result.Outcome = Paused
-	case loaded.Heartbeat.Retired && errors.Is(j.entry.Err, selection.ErrVanished):
-		j.result.Outcome = Retired
+	case t.entry.Paused:
+		return Paused, nil
+	case loaded.Heartbeat.Retired && errors.Is(t.entry.Err, selection.ErrVanished):
+		return Retired, nil
 	default:
-		return false, refusal
+		return "", refusal
 	}
-	return true, nil
 }
 
-// sharesForeignTarget reports whether the job's target, or that of a changelog's table, belongs to another database.
-func (j *job) sharesForeignTarget() bool { return j.foreign || (j.logOf != nil && j.logOf.foreign) }
+// sharesForeignTarget reports whether the table's target, or that of a changelog's table, belongs to another database.
+func (t *table) sharesForeignTarget() bool { return t.foreign || (t.logOf != nil && t.logOf.foreign) }
 
-// ownsTarget reports whether the job may write its target's heartbeat.
-func (j *job) ownsTarget() bool {
+// ownsTarget reports whether the table may write its target's heartbeat.
+func (t *table) ownsTarget() bool {
 	switch {
-	case j.sharesForeignTarget():
+	case t.sharesForeignTarget():
 		return false
-	case j.source == nil:
-		recorded := j.state.Heartbeat.Source
-		return recorded != nil && recorded.Address == state.AddressOf(j.DB)
+	case t.identity == nil:
+		recorded := t.state.Heartbeat.Source
+		return recorded != nil && recorded.Address == state.AddressOf(t.pusher.Engine)
 	default:
-		return j.state.CheckOwner(*j.source, j.entry.Name) == nil
+		return t.state.CheckOwner(*t.identity, t.entry.Name) == nil
 	}
 }

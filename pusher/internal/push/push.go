@@ -1,24 +1,29 @@
 // Package push ships tables' changes to the bucket, one batch at a time.
 //
-// A batch is read in one snapshot that is taken after its predecessor was
-// committed, and is committed by creating its manifest under the next number.
-// A pusher that dies leaves only parts that nothing names. One that loses a
-// race discards its parts and plans again.
+// Every mode takes the same four steps, which group.attempt shows:
+//
+//	load    the table's state, from the bucket
+//	decide  what the batch is to do (pure)
+//	read    the source in one snapshot, into parts
+//	commit  by creating the manifest under the next number
+//
+// The snapshot is taken after the previous batch was committed. A pusher that dies leaves
+// only parts that nothing names. One that loses a race discards its parts and starts again.
 package push
 
 import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"waybill.invalid/pusher/internal/config"
-	"waybill.invalid/pusher/internal/meter"
+	"waybill.invalid/pusher/internal/part"
 	"waybill.invalid/pusher/internal/selection"
-	"waybill.invalid/pusher/internal/source/postgres/export"
-	"waybill.invalid/pusher/internal/source/postgres/pg"
+	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/pusher/internal/state"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/store"
@@ -26,11 +31,11 @@ import (
 
 // Options are what a person has asked of one run.
 type Options struct {
-	// Full ships every window again, and takes the final table as it stands.
+	// Full ships every window again, and accepts the final table as it stands.
 	Full bool
 	// From and To, if either is set, limit the run to a range of the cursor, which is shipped whole.
 	From, To string
-	// Repair holds, by target, spans to ship whole. The final table is taken as it stands.
+	// Repair holds, by target, spans to ship whole. The final table is accepted as it stands.
 	Repair map[string][]batch.Span
 	// Follow says that the run is one of many in quick succession.
 	Follow bool
@@ -47,6 +52,8 @@ type Options struct {
 	Wait time.Duration
 }
 
+func (o Options) hasRange() bool { return o.From != "" || o.To != "" }
+
 // Meter follows the rows of a run.
 type Meter interface {
 	// Expect says how many rows a table has yet to ship.
@@ -54,105 +61,88 @@ type Meter interface {
 	Add(target string, rows int64)
 }
 
+type silentMeter struct{}
+
+func (silentMeter) Expect(string, int64) {}
+func (silentMeter) Add(string, int64)    {}
+
 // Pusher is a command's connection to both sides. Its copies share its rate limits, and what it has read.
 type Pusher struct {
 	Config config.Config
-	DB     *pg.DB
+	Engine source.Engine
 	Bucket *store.Bucket
 	Log    *slog.Logger
 	Meter  Meter
-	Options
+	// Throttles hold for any other reading that the same command does, too.
+	Throttles part.Throttles
 
-	throttles  export.Throttles
 	exclusions *recent[selection.Exclusions]
-	moment     *recent[pg.Moment]
+	moment     *recent[source.Moment]
 	backlogs   *state.Backlogs
-	// lockedSince holds, by target, since when a lock has kept a captured table out of every turn. It outlasts a run.
+	// lockedSince holds, by target, since when a lock has kept a captured table out. It outlasts a run.
 	lockedSince map[string]time.Time
 }
 
 // New returns a pusher that logs nothing.
-func New(c config.Config, db *pg.DB, bucket *store.Bucket) *Pusher {
+func New(c config.Config, engine source.Engine, bucket *store.Bucket) *Pusher {
 	exclusions := func(ctx context.Context) (selection.Exclusions, error) { return readExclusions(ctx, bucket) }
 	return &Pusher{
-		Config:     c,
-		DB:         db,
-		Bucket:     bucket,
-		Log:        slog.New(slog.DiscardHandler),
-		Meter:      meter.Silent{},
-		throttles:  export.Throttles{Read: export.NewThrottle(c.ReadRate), Upload: export.NewThrottle(c.UploadRate)},
-		exclusions: &recent[selection.Exclusions]{read: exclusions},
-		moment:     &recent[pg.Moment]{read: db.Now},
-		backlogs:   &state.Backlogs{},
+		Config:      c,
+		Engine:      engine,
+		Bucket:      bucket,
+		Log:         slog.New(slog.DiscardHandler),
+		Meter:       silentMeter{},
+		Throttles:   part.Throttles{Read: part.NewThrottle(c.ReadRate), Upload: part.NewThrottle(c.UploadRate)},
+		exclusions:  &recent[selection.Exclusions]{read: exclusions},
+		moment:      &recent[source.Moment]{read: engine.Now},
+		backlogs:    &state.Backlogs{},
+		lockedSince: map[string]time.Time{},
 	}
-}
-
-// Throttles returns the rate limits, for other reading that the same command does.
-func (p *Pusher) Throttles() export.Throttles { return p.throttles }
-
-// Outcome is what a run did with a table, in one word.
-type Outcome string
-
-// The outcomes.
-const (
-	Unchanged Outcome = "unchanged"
-	Shipped   Outcome = "shipped"
-	Verified  Outcome = "verified"
-	Planned   Outcome = "would ship"
-	NotDue    Outcome = "not due"
-	Paused    Outcome = "paused"
-	Retired   Outcome = "retired"
-	Failed    Outcome = "failed"
-)
-
-// Result is what a run did with a table.
-type Result struct {
-	Table   string  `json:"table"`
-	Target  string  `json:"target"`
-	Outcome Outcome `json:"outcome"`
-	Batches int     `json:"batches"`
-	Windows int     `json:"windows"`
-	Rows    int64   `json:"rows"`
-	Bytes   int64   `json:"bytes"`
-	Unfit   int64   `json:"unfit"`
-	// Billed is a dry run's estimate of the bytes that BigQuery would bill.
-	Billed int64  `json:"estimated_bytes_billed,omitempty"`
-	Error  string `json:"error,omitempty"`
-	Err    error  `json:"-"`
 }
 
 // Run pushes the entries. They take turns, one batch each, so that neither a
 // failing table nor a long load holds up the others.
-func (p *Pusher) Run(ctx context.Context, entries []selection.Entry) []Result {
-	var (
-		jobs, captured []*job
-		tasks          []task
-	)
+func (p *Pusher) Run(ctx context.Context, entries []selection.Entry, options Options) []Result {
+	var polled, captured []*table
 	for _, e := range entries {
-		if j := newJob(p, e); e.Mode == config.CDC && e.Err == nil {
-			captured = append(captured, j.withChangelog()...)
+		t := newTable(p, e, options)
+		if e.Mode == config.CDC && e.Err == nil {
+			captured = append(captured, t.withChangelog()...)
 		} else {
-			jobs, tasks = append(jobs, j), append(tasks, j)
+			polled = append(polled, t)
 		}
 	}
+	var groups []task
 	if len(captured) > 0 {
-		jobs, tasks = append(jobs, captured...), append([]task{&capture{Pusher: p, jobs: captured}}, tasks...)
+		groups = append(groups, newCapturedGroup(p, captured, options))
 	}
-	schedule(ctx, tasks)
+	for _, t := range polled {
+		groups = append(groups, newLoneGroup(t))
+	}
+	schedule(ctx, groups)
 
-	var group errgroup.Group
-	group.SetLimit(parallelTables)
-	waiting, cancel := context.WithTimeoutCause(ctx, p.Wait, errNoReceipt)
+	tables := slices.Concat(polled, captured)
+	waiting, cancel := context.WithTimeoutCause(ctx, options.Wait, errNoReceipt)
 	defer cancel()
-	results := make([]Result, len(jobs))
-	for i, j := range jobs {
-		group.Go(func() error {
-			results[i] = j.conclude(waiting)
-			return nil
-		})
+	inParallel(tables, func(t *table) { t.wait(waiting) })
+	results := make([]Result, len(tables))
+	for i, t := range tables {
+		results[i] = t.result
 	}
-	_ = group.Wait() // each job's error is in its result
 	return results
 }
 
 var errNoReceipt = errors.New("no receipt came in time: the batch is safe in the bucket; see `waybill status`, and that the function is deployed")
+
+// inParallel does some work with the bucket for each table.
+func inParallel(tables []*table, work func(*table)) {
+	var workers errgroup.Group
+	workers.SetLimit(parallelTables)
+	for _, t := range tables {
+		workers.Go(func() error {
+			work(t)
+			return nil
+		})
+	}
+	_ = workers.Wait() // each table keeps its own error
+}

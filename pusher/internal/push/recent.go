@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// recent lets many jobs share one reading of something that changes. It is safe for concurrent use.
+// recent lets many tables share one reading of something that changes. It is safe for concurrent use.
 type recent[T any] struct {
 	read func(context.Context) (T, error)
 

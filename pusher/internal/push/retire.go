@@ -7,36 +7,50 @@ import (
 	"waybill.invalid/shared/batch"
 )
 
-// retire empties a table that has vanished from the source, once a person has confirmed it.
-func (j *job) retire() (taken, error) {
-	previous := j.state.Previous
+// retire readies the batch that empties a table which has vanished from the source, once a person has confirmed it.
+func (t *table) retire() {
+	previous := t.state.Previous
 	if previous == nil {
-		return taken{}, fmt.Errorf("%w in this database: check the name, and which database `source:` names", j.entry.Err)
+		t.work.fail(fmt.Errorf("%w in this database: check the name, and which database `source:` names", t.entry.Err))
+		return
 	}
-	if !j.state.Heartbeat.Retired {
-		if err := j.confirmed("the table has vanished from the source, and all its rows would count as deleted"); err != nil {
-			return taken{}, err
+	if !t.state.Heartbeat.Retired && !t.visit.asked.Confirm {
+		t.work.fail(t.needsConfirming("the table has vanished from the source, and all its rows would count as deleted"))
+		return
+	}
+	now := time.Now().UTC()
+	t.work.description.Moment.Taken = now
+	t.work.intent = decideRetirement(t.situation())
+	r := reading{repair: true, rowsLeft: true, partition: previous.Table.Partition}
+	for _, span := range batch.Everything(previous.Table) {
+		r.windows = append(r.windows, batch.Window{Span: span, Content: batch.AllRows, MayHaveDeletes: true, Checked: now.UnixMicro()})
+	}
+	t.ready(r)
+	t.work.manifest = new(t.manifestOf(r))
+}
+
+// decideRetirement describes the table as its last batch did.
+func decideRetirement(s situation) intent {
+	previous := s.state.Previous
+	i := s.begin()
+	i.shape = previous.Table
+	i.deletes = previous.Deletes
+	i.history = previous.History
+	i.mergeEvery = 0
+	i.origin = previous.Origin
+	// A table that returns is shipped again.
+	i.origin.Definition = ""
+	if s.takesOver {
+		// The other database's history means nothing in this one.
+		i.origin = batch.Origin{
+			Name:     i.origin.Name,
+			Mode:     i.origin.Mode,
+			Layout:   i.origin.Layout,
+			Columns:  i.origin.Columns,
+			HasUnfit: i.origin.HasUnfit,
+			System:   s.table.Moment.System,
+			Database: s.table.Moment.Database,
 		}
 	}
-	t := j.draft(time.Now().UTC())
-	m := t.manifest
-	m.Table, m.Deletes, m.History, m.Origin, m.Repair = previous.Table, previous.Deletes, previous.History, previous.Origin, true
-	m.Origin.Definition, m.Origin.Checksum = "", 0
-	if !j.ownsTarget() {
-		// The batch takes the target over, and the other database's history means nothing in this one.
-		m.Origin = batch.Origin{
-			Name: m.Origin.Name, Mode: m.Origin.Mode, Layout: m.Origin.Layout, Columns: m.Origin.Columns, HasUnfit: m.Origin.HasUnfit,
-			System: j.source.System, Database: j.source.Database,
-		}
-	}
-	j.replace(m)
-	m.NoRowsLost = false
-	for _, span := range batch.Everything(m.Table) {
-		m.Windows = append(m.Windows, batch.Window{Span: span, Content: batch.AllRows, MayHaveDeletes: true, Checked: t.at.UnixMicro()})
-	}
-	t.windows, t.retired = m.Windows, true
-	if j.DryRun {
-		j.result.Outcome, j.result.Windows = Planned, len(m.Windows)
-	}
-	return t, nil
+	return i
 }

@@ -12,41 +12,46 @@ const (
 	revisitAfter = 10 * time.Minute
 )
 
-// task is a table, or all those that share the slot.
+// task is a group, as the schedule sees it.
 type task interface {
-	// turn ships at most one batch's worth, and reports whether more is waiting.
-	turn(ctx context.Context) (more bool)
+	// runOnce is one turn. It reports whether more is waiting.
+	runOnce(ctx context.Context) (more bool)
 	// restart readies a finished task for a routine turn, if it has rested long enough.
 	restart() bool
 }
 
+// schedule gives the tasks turns until each has run to its end.
 func schedule(ctx context.Context, ready []task) {
-	type ending struct {
-		task
+	type turn struct {
+		task task
 		more bool
 	}
-	ended := make(chan ending)
+	ended := make(chan turn)
+	total := len(ready)
+	running := 0
 	// finished holds the tasks that have run to their end at least once, and resting those that are not running again.
-	finished, resting := map[task]bool{}, map[task]bool{}
-	tasks, running := len(ready), 0
-	revisit := time.NewTicker(time.Minute)
-	defer revisit.Stop()
+	finished := map[task]bool{}
+	resting := map[task]bool{}
+	revisit := time.Tick(time.Minute)
 	for running > 0 || len(ready) > 0 {
-		for ; len(ready) > 0 && running < parallelTables; running++ {
-			t := ready[0]
+		for len(ready) > 0 && running < parallelTables {
+			next := ready[0]
 			ready = ready[1:]
-			go func() { ended <- ending{t, t.turn(ctx)} }()
+			running++
+			go func() { ended <- turn{next, next.runOnce(ctx)} }()
 		}
 		select {
-		case e := <-ended:
-			if running--; e.more {
-				ready = append(ready, e.task)
-			} else {
-				finished[e.task], resting[e.task] = true, true
+		case last := <-ended:
+			running--
+			if last.more {
+				ready = append(ready, last.task)
+				continue
 			}
-		case <-revisit.C:
+			finished[last.task] = true
+			resting[last.task] = true
+		case <-revisit:
 			for t := range resting {
-				if len(finished) < tasks && t.restart() {
+				if len(finished) < total && t.restart() {
 					delete(resting, t)
 					ready = append(ready, t)
 				}

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"waybill.invalid/pusher/internal/push"
 	"waybill.invalid/shared/batch"
+	"waybill.invalid/shared/bill"
 )
 
 // openBelow is the number of tables from which the details start folded.
@@ -36,7 +36,7 @@ type section struct {
 
 // Dollars is the price of the billed bytes.
 func (v view) Dollars() string {
-	return fmt.Sprintf("$%.2f", float64(v.Billed)/(1<<40)*push.DollarsPerTiB)
+	return fmt.Sprintf("$%.2f", bill.Dollars(v.Billed))
 }
 
 func (r Report) view() view {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"waybill.invalid/pusher/internal/source/postgres/pg"
+	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/shared/batch"
 )
 
@@ -25,7 +25,7 @@ type Identity struct {
 }
 
 // SourceOf identifies the database that a moment was read from.
-func SourceOf(db *pg.DB, now pg.Moment) Identity {
+func SourceOf(db source.Database, now source.Moment) Identity {
 	return Identity{
 		System:   now.System,
 		Database: now.Database,
@@ -37,7 +37,7 @@ func SourceOf(db *pg.DB, now pg.Moment) Identity {
 }
 
 // AddressOf returns a database's address as heartbeats record it.
-func AddressOf(db *pg.DB) batch.Address {
+func AddressOf(db source.Database) batch.Address {
 	server, name := db.Address()
 	host, _ := os.Hostname() // without it the address is only less exact
 	return batch.Address{Server: qualify(server, host), Name: name}

@@ -11,6 +11,7 @@ import (
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/push"
 	"waybill.invalid/pusher/internal/selection"
+	"waybill.invalid/pusher/internal/source/postgres"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/pusher/internal/state"
 	"waybill.invalid/shared/batch"
@@ -127,9 +128,8 @@ func (f *flight) ship(ctx context.Context, values []value) (string, error) {
 	entries := selection.Entries([]config.Table{{
 		Name: name, Relation: "canary", Target: f.target, Query: query(rows), Key: []string{"id"}, Types: types, Every: never,
 	}}, nil)
-	pusher := push.New(f.Config, f.DB, f.Bucket)
-	pusher.Options = f.options
-	result := pusher.Run(ctx, entries)[0]
+	pusher := push.New(f.Config, postgres.New(f.DB), f.Bucket)
+	result := pusher.Run(ctx, entries, f.options)[0]
 	f.options.Full = false
 	if err := errors.Join(result.Err, f.pause(ctx)); err != nil {
 		return "", err

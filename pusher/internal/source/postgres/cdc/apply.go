@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 )
 
@@ -61,7 +62,7 @@ func Run(ctx context.Context, url string, statements []Statement) ([]Statement, 
 // run tries the statement until nothing is in its way, and lets the application catch up in between.
 func (s Statement) run(ctx context.Context, conn *pgconn.PgConn) error {
 	const pause = 450 * time.Millisecond
-	for deadline := time.Now().Add(pg.LockPatience); time.Now().Before(deadline); {
+	for deadline := time.Now().Add(source.LockPatience); time.Now().Before(deadline); {
 		err := s.try(ctx, conn)
 		if sqlState(err) == pgerrcode.InsufficientPrivilege {
 			return fmt.Errorf("%w; give --source the URL of a role that may", err)
@@ -73,7 +74,7 @@ func (s Statement) run(ctx context.Context, conn *pgconn.PgConn) error {
 			return err
 		}
 	}
-	return fmt.Errorf("open transactions have been in the way for %s; run this again when they have ended", pg.LockPatience)
+	return fmt.Errorf("open transactions have been in the way for %s; run this again when they have ended", source.LockPatience)
 }
 
 func (s Statement) try(ctx context.Context, conn *pgconn.PgConn) error {

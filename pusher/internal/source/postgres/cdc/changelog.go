@@ -3,7 +3,6 @@ package cdc
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 	"time"
 
@@ -28,7 +27,7 @@ type ownColumn struct {
 }
 
 var changeColumns = []ownColumn{
-	{"operation", "insert, update, delete or truncate; gap where changes are missing.", encode.PGType{OID: pgtype.TextOID, Name: "text", Typmod: -1}},
+	{schema.OperationColumn, "insert, update, delete or truncate; gap where changes are missing.", encode.PGType{OID: pgtype.TextOID, Name: "text", Typmod: -1}},
 	{committedAt, "When the change's transaction committed.", encode.PGType{OID: pgtype.TimestamptzOID, Name: "timestamptz", Typmod: -1}},
 	{"commit_lsn", "The commit's position in the WAL. Order changes by this, then by position.", encode.PGType{OID: pgtype.Int8OID, Name: "int8", Typmod: -1}},
 	{"position", "The change's place among this table's in its transaction, from 1.", encode.PGType{OID: pgtype.Int8OID, Name: "int8", Typmod: -1}},
@@ -76,12 +75,6 @@ func ChangelogOf(sel *projection.Projection) (*projection.Projection, error) {
 		return nil, fmt.Errorf("changelog, which has each column twice: %w", err)
 	}
 	return log, nil
-}
-
-// IsChangelog reports whether a batch is a changelog's.
-func IsChangelog(m batch.Manifest) bool {
-	first := m.Table.Columns[:min(len(m.Table.Columns), len(changeColumns))]
-	return slices.EqualFunc(first, changeColumns, func(c schema.Column, own ownColumn) bool { return c.ID == own.name })
 }
 
 // logged counts the columns that a changelog has. The hash, if there is one, is the last, and is left out.

@@ -128,8 +128,8 @@ func Publication(ctx context.Context, r *pg.Reader, names Names, e selection.Ent
 	return digest, nil
 }
 
-// Silently reports whether rows may have changed since a position without any message.
-func (f Facts) Silently(since batch.Offset, kind catalog.Kind) bool {
+// ChangedSilently reports whether rows may have changed since a position without any message.
+func (f Facts) ChangedSilently(since batch.Offset, kind catalog.Kind) bool {
 	if kind != catalog.Partitioned {
 		// A new file alone is a TRUNCATE, which has a message, or a VACUUM FULL.
 		return !slices.Equal(f.Heaps, since.Heaps) && f.Attributes != since.Attributes

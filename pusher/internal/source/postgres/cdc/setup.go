@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"waybill.invalid/pusher/internal/selection"
+	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 )
 
@@ -85,7 +86,7 @@ func planLocked(ctx context.Context, db *pg.DB, tables []tableSetup) {
 	var waiting sync.WaitGroup
 	for i := range tables {
 		table := &tables[i]
-		if errors.Is(table.err, pg.ErrLocked) {
+		if errors.Is(table.err, source.ErrLocked) {
 			waiting.Go(func() { table.err = db.WithSnapshot(ctx, table.entry.Listed, table.plan) })
 		}
 	}

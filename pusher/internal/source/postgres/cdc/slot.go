@@ -16,6 +16,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"waybill.invalid/pusher/internal/catalog"
+	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/pusher/internal/source/postgres/encode"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 )
@@ -117,9 +118,6 @@ func (s *Slot) Close(ctx context.Context) {
 	_ = s.conn.Close(ctx)
 }
 
-// ErrSlotLost is a slot that is gone, or can no longer be read.
-var ErrSlotLost = errors.New("the replication slot is lost")
-
 // Look reads where the slot stands.
 func (s *Slot) Look(ctx context.Context) error {
 	row, err := s.row(ctx, fmt.Sprintf(`SELECT (SELECT count(*) FROM pg_publication WHERE pubname IN (%s, %s)),
@@ -133,7 +131,7 @@ FROM (SELECT) AS one LEFT JOIN pg_replication_slots AS s ON s.slot_name = %s`,
 	case row[0] != "2":
 		return fmt.Errorf("the publications do not exist: %w", ErrNotSetUp)
 	case row[1] != "t" || row[2] == "" || row[3] == "":
-		return ErrSlotLost
+		return source.ErrLogLost
 	}
 	if s.Confirmed, err = strconv.ParseUint(row[2], 10, 64); err == nil {
 		s.Retained, err = strconv.ParseInt(row[3], 10, 64)
@@ -146,7 +144,7 @@ FROM (SELECT) AS one LEFT JOIN pg_replication_slots AS s ON s.slot_name = %s`,
 func (s *Slot) Renew(ctx context.Context) error {
 	for _, sql := range []string{dropSlot(s.Names), createSlot(s.Names)} {
 		if _, err := s.row(ctx, sql); sqlState(err) == lockTimedOut {
-			return fmt.Errorf("%w, and a new one waits for an open transaction: the next push tries again", ErrSlotLost)
+			return fmt.Errorf("%w, and a new one waits for an open transaction: the next push tries again", source.ErrLogLost)
 		} else if err != nil {
 			return fmt.Errorf("make a new slot: %w", pg.Explain(err))
 		}

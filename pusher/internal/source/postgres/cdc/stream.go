@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/batch"
 )
@@ -94,9 +95,9 @@ func explainRead(err error) error {
 	switch sqlState(err) {
 	case pgerrcode.UndefinedObject, pgerrcode.ObjectNotInPrerequisiteState, pgerrcode.UndefinedFile, pgerrcode.UntranslatableCharacter:
 		// The slot is older than its publications, its WAL is gone, or it holds a character that has no UTF-8 form.
-		return fmt.Errorf("%w: %w", ErrSlotLost, pg.Explain(err))
+		return fmt.Errorf("%w: %w", source.ErrLogLost, pg.Explain(err))
 	case pgerrcode.ObjectInUse:
-		return fmt.Errorf("%w: %w", pg.ErrInterrupted, pg.Explain(err))
+		return fmt.Errorf("%w: %w", source.ErrInterrupted, pg.Explain(err))
 	default:
 		return fmt.Errorf("read the slot: %w", pg.Explain(err))
 	}
@@ -117,7 +118,7 @@ func (s *Slot) follow(ctx context.Context, r *reading) error {
 			message.Where = ""
 			return pgconn.ErrorResponseToPgError(message)
 		case *pgproto3.CopyDone, *pgproto3.CommandComplete:
-			return fmt.Errorf("%w: the server ended the stream", pg.ErrInterrupted)
+			return fmt.Errorf("%w: the server ended the stream", source.ErrInterrupted)
 		case *pgproto3.CopyData:
 			if done, err := s.receive(ctx, r, message.Data); done || err != nil {
 				return err

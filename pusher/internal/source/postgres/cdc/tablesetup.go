@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"waybill.invalid/pusher/internal/selection"
+	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/pusher/internal/source/postgres/projection"
 )
@@ -37,7 +38,7 @@ func (t *tableSetup) plan(ctx context.Context, snapshot *pg.Snapshot) error {
 		sel, err = projection.Select(ctx, snapshot, e, nil)
 		return err
 	})
-	if err != nil && facts.Publication != "" && !errors.Is(err, pg.ErrLocked) {
+	if err != nil && facts.Publication != "" && !errors.Is(err, source.ErrLocked) {
 		// The config may call a column by a former name, which only the bucket knows. A push judges that.
 		return nil
 	}

@@ -1,7 +1,4 @@
-// Package export streams rows from COPY, through gzip, into parts.
-//
-// Nothing is held but one buffer for each reader, so memory does not depend on
-// the table. A part exists only if it was written to its end.
+// Package export streams rows from PostgreSQL's COPY into parts.
 package export
 
 import (
@@ -10,82 +7,104 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"waybill.invalid/pusher/internal/part"
+	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/pusher/internal/source/postgres/encode"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/pusher/internal/source/postgres/scan"
 	"waybill.invalid/pusher/internal/source/postgres/witness"
 	"waybill.invalid/shared/record"
+	"waybill.invalid/shared/sketch"
 )
 
-// Totals counts what was exported.
-type Totals struct {
-	// Rows and Keys are the server's own counts of the rows and the listed keys that it sent.
-	Rows, Keys int64
-	Unfit      int64
-	// Checksum is that of all records.
-	Checksum uint64
-	// Stamps are those of the windows that were stamped as they were read.
-	Stamps scan.Stamps
+// Job is some pieces of a table, and where their rows go.
+type Job struct {
+	Table  *scan.Table
+	Pieces []scan.Piece
+	Parts  *part.Set
+	// Sketch receives the keys of the pieces that sketch.
+	Sketch *sketch.Sketch
+	// Witness, if set, receives the rows.
+	Witness *witness.Collector
 }
 
-func (t *Totals) add(other Totals) {
-	*t = Totals{t.Rows + other.Rows, t.Keys + other.Keys, t.Unfit + other.Unfit, t.Checksum + other.Checksum, t.Stamps}
-	t.Stamps.Add(other.Stamps)
+// copier is one connection's share of a job.
+type copier struct {
+	job    Job
+	writer *Writer
+	// rows and keys are the server's counts of what it has sent.
+	rows, keys int64
+	stamps     scan.Stamps
+	sketch     *sketch.Sketch
 }
 
-// Run exports pieces of a table into parts, with as many readers as the table allows.
-func Run(ctx context.Context, table *scan.Table, pieces []scan.Piece, parts *Parts) (Totals, error) {
-	writers := make([]*Writer, table.Readers())
-	for i := range writers {
-		writers[i] = parts.NewWriter(ctx, table.Encoder())
-		defer writers[i].Abandon()
+// Run does the job with as many readers as the table allows. It also returns the stamps of the pieces that stamp.
+func (j Job) Run(ctx context.Context) (source.Totals, scan.Stamps, error) {
+	copiers := make([]*copier, j.Table.Readers())
+	for i := range copiers {
+		parts := j.Parts.NewWriter(ctx)
+		defer parts.Abandon()
+		copiers[i] = &copier{job: j, writer: NewWriter(parts, j.Table.Encoder()), stamps: scan.Stamps{}}
 	}
-	err := table.Each(ctx, len(pieces), func(ctx context.Context, r *pg.Reader, reader, i int) error {
-		return copyPiece(ctx, table, r, pieces[i], writers[reader])
+	err := j.Table.Each(ctx, len(j.Pieces), func(ctx context.Context, r *pg.Reader, reader, i int) error {
+		return copiers[reader].copy(ctx, r, j.Pieces[i])
 	})
 	if err == nil {
 		var closing errgroup.Group
-		for _, w := range writers {
-			closing.Go(w.Close)
+		for _, c := range copiers {
+			closing.Go(c.writer.parts.Close)
 		}
 		err = closing.Wait()
 	}
-	totals := Totals{Stamps: scan.Stamps{}}
-	for _, w := range writers {
-		totals.add(w.totals)
-	}
 	if err != nil {
-		return totals, fmt.Errorf("export: %w", err)
+		return source.Totals{}, nil, fmt.Errorf("export: %w", err)
 	}
-	return totals, nil
+
+	var totals source.Totals
+	stamps := scan.Stamps{}
+	for _, c := range copiers {
+		written := c.writer.parts.Totals()
+		totals.Rows += c.rows
+		totals.Keys += c.keys
+		totals.Unfit += written.Unfit
+		totals.Checksum += written.Checksum
+		stamps.Add(c.stamps)
+		if c.sketch != nil {
+			j.Sketch.Merge(c.sketch)
+		}
+	}
+	return totals, stamps, nil
 }
 
-func copyPiece(ctx context.Context, table *scan.Table, r *pg.Reader, piece scan.Piece, w *Writer) error {
-	if piece.Op == scan.Sketch {
-		return copySketch(ctx, table, r, piece, w)
+func (c *copier) copy(ctx context.Context, r *pg.Reader, piece scan.Piece) error {
+	switch piece.Op {
+	case scan.Sketch:
+		return c.copySketch(ctx, r, piece)
+	case record.Keep:
+		return c.copyKeys(ctx, r, piece)
 	}
-	if piece.Op == record.Keep {
-		return copyKeys(ctx, table, r, piece, w)
-	}
-	if err := r.MakeRoom(ctx, len(table.Fields)); err != nil {
+	if err := r.MakeRoom(ctx, len(c.job.Table.Fields)); err != nil {
 		return err
 	}
-	witnessed := w.parts.Witness.Share()
+	witnessed := c.job.Witness.Share()
 	defer witnessed.Close()
 	if piece.Stamps != nil {
-		return copyAndStamp(ctx, table, r, piece, w, witnessed)
+		return c.copyAndStamp(ctx, r, piece, witnessed)
 	}
-	n, err := r.Copy(ctx, piece.SQL(r), encode.NewCopyWriter(1+len(table.Fields), func(fields [][]byte) error {
+	n, err := r.Copy(ctx, piece.SQL(r), encode.NewCopyWriter(1+len(c.job.Table.Fields), func(fields [][]byte) error {
 		version := uint32(encode.Int(fields[0]))
 		witnessed.Add(version, fields[1:])
-		return w.Write(encode.Head{Op: piece.Op, Version: int64(version)}, fields[1:])
+		return c.writer.Write(encode.Head{Op: piece.Op, Version: int64(version)}, fields[1:])
 	}))
-	w.totals.Rows += n
+	c.rows += n
 	return err
 }
 
-func copyAndStamp(ctx context.Context, table *scan.Table, r *pg.Reader, piece scan.Piece, w *Writer, witnessed *witness.Share) error {
-	tally, head, versioned := table.NewTally(r, piece), encode.Head{Op: piece.Op}, table.KeepsVersions()
+func (c *copier) copyAndStamp(ctx context.Context, r *pg.Reader, piece scan.Piece, witnessed *witness.Share) error {
+	table := c.job.Table
+	tally := table.NewTally(r, piece)
+	head := encode.Head{Op: piece.Op}
+	versioned := table.KeepsVersions()
 	n, err := r.Copy(ctx, piece.SQL(r), encode.NewCopyWriter(2+len(table.Fields), func(fields [][]byte) error {
 		version := uint32(encode.Int(fields[0]))
 		tally.Add(version, encode.Int(fields[1]), fields[2:])
@@ -93,8 +112,9 @@ func copyAndStamp(ctx context.Context, table *scan.Table, r *pg.Reader, piece sc
 		if versioned {
 			head.Version = int64(version)
 		}
-		return w.Write(head, fields[2:])
+		return c.writer.Write(head, fields[2:])
 	}))
-	w.totals.add(Totals{Rows: n, Stamps: tally.Stamps()})
+	c.rows += n
+	c.stamps.Add(tally.Stamps())
 	return err
 }

@@ -15,7 +15,8 @@ import (
 	"waybill.invalid/shared/sketch"
 )
 
-func copySketch(ctx context.Context, table *scan.Table, r *pg.Reader, piece scan.Piece, w *Writer) error {
+func (c *copier) copySketch(ctx context.Context, r *pg.Reader, piece scan.Piece) error {
+	table := c.job.Table
 	var (
 		fields []projection.Field
 		text   []byte
@@ -23,7 +24,9 @@ func copySketch(ctx context.Context, table *scan.Table, r *pg.Reader, piece scan
 	for _, name := range table.Shape.Key {
 		fields = append(fields, table.Field(name))
 	}
-	sums := sketch.New(w.parts.Sketch.Capacity)
+	if c.sketch == nil {
+		c.sketch = sketch.New(c.job.Sketch.Capacity)
+	}
 	n, err := r.Copy(ctx, piece.SQL(r), encode.NewCopyWriter(len(fields), func(key [][]byte) error {
 		text = text[:0]
 		for i := range fields {
@@ -31,11 +34,10 @@ func copySketch(ctx context.Context, table *scan.Table, r *pg.Reader, piece scan
 				return encode.ErrMalformed
 			}
 		}
-		sums.Add(sketch.Hash(text[len(record.Separator):]))
+		c.sketch.Add(sketch.Hash(text[len(record.Separator):]))
 		return nil
 	}))
-	w.totals.Keys += n
-	w.parts.merge(sums)
+	c.keys += n
 	return err
 }
 
@@ -47,10 +49,11 @@ func appendKey(text []byte, f *projection.Field, value []byte) []byte {
 	return f.Codec.AppendText(text, value)
 }
 
-func copyKeys(ctx context.Context, table *scan.Table, r *pg.Reader, piece scan.Piece, w *Writer) error {
-	keys := newKeyList(table, w)
+func (c *copier) copyKeys(ctx context.Context, r *pg.Reader, piece scan.Piece) error {
+	table := c.job.Table
+	keys := newKeyList(table, c.writer)
 	n, err := r.Copy(ctx, piece.SQL(r), encode.NewCopyWriter(len(table.Shape.Key), keys.add))
-	w.totals.Keys += n
+	c.keys += n
 	return errors.Join(err, keys.flush())
 }
 

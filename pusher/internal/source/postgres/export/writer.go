@@ -1,175 +1,35 @@
 package export
 
 import (
-	"bufio"
-	"context"
-	"errors"
-	"io"
-	"sync"
-
-	"github.com/klauspost/compress/gzip"
-
+	"waybill.invalid/pusher/internal/part"
 	"waybill.invalid/pusher/internal/source/postgres/encode"
-	"waybill.invalid/pusher/internal/source/postgres/scan"
-	"waybill.invalid/shared/batch"
-	"waybill.invalid/shared/record"
-	"waybill.invalid/shared/store"
 )
 
-// flushBytes is how much CSV is gathered before it is compressed.
-const flushBytes = 256 << 10
-
-// GzipLevel is the fastest on CSV: a little faster than 1, and those above it save few bytes.
-const GzipLevel = 2
-
-var compressors = sync.Pool{New: func() any {
-	w, _ := gzip.NewWriterLevel(nil, GzipLevel) // only a wrong level fails
-	return &compressor{w, bufio.NewWriterSize(nil, 64<<10)}
-}}
-
-// compressor gathers gzip's many small writes, since each write to an upload wakes another goroutine.
-type compressor struct {
-	*gzip.Writer
-	out *bufio.Writer
-}
-
-func (c *compressor) reset(upload io.Writer) {
-	c.out.Reset(upload)
-	c.Reset(c.out)
-}
-
-// Writer writes records into one part after another. It is not safe for concurrent use.
+// Writer writes PostgreSQL's rows as records. It is not safe for concurrent use.
 type Writer struct {
-	// ctx bounds the uploads, which outlive any one call.
-	ctx        context.Context
-	parts      *Parts
-	encoder    *encode.Encoder
-	totals     Totals
-	closedRows int64
-
-	csv []byte
-	// rows counts the rows in csv.
-	rows int64
-	// part is open if it has a name. It ends once it has limit bytes.
-	part       batch.Part
-	limit      int64
-	upload     *store.Upload
-	compressor *compressor
+	parts   *part.Writer
+	encoder *encode.Encoder
 }
 
-// NewWriter returns a writer of these parts.
-func (p *Parts) NewWriter(ctx context.Context, encoder *encode.Encoder) *Writer {
-	return &Writer{ctx: ctx, parts: p, encoder: encoder, totals: Totals{Stamps: scan.Stamps{}}}
+// NewWriter returns a writer that adds to parts.
+func NewWriter(parts *part.Writer, encoder *encode.Encoder) *Writer {
+	return &Writer{parts: parts, encoder: encoder}
 }
 
 // Write adds one record, of fields in COPY's binary form. It sets the head's tag.
 func (w *Writer) Write(head encode.Head, fields [][]byte) error {
-	return w.write(head, func(head encode.Head) ([]byte, encode.Result, error) { return w.encoder.Append(w.csv, head, fields) })
+	return w.parts.Write(head.Op, func(csv []byte, tag int64) ([]byte, part.Encoded, error) {
+		head.Tag = tag
+		csv, result, err := w.encoder.Append(csv, head, fields)
+		return csv, part.Encoded(result), err
+	})
 }
 
 // WriteText is Write for fields that hold PostgreSQL's text.
 func (w *Writer) WriteText(head encode.Head, fields [][]byte, earlier []encode.Earlier) error {
-	return w.write(head, func(head encode.Head) ([]byte, encode.Result, error) {
-		return w.encoder.AppendText(w.csv, head, fields, earlier...)
+	return w.parts.Write(head.Op, func(csv []byte, tag int64) ([]byte, part.Encoded, error) {
+		head.Tag = tag
+		csv, result, err := w.encoder.AppendText(csv, head, fields, earlier...)
+		return csv, part.Encoded(result), err
 	})
-}
-
-// Rows counts the rows in the parts that are closed.
-func (w *Writer) Rows() int64 { return w.closedRows }
-
-// Unfit counts the values written that did not fit their type.
-func (w *Writer) Unfit() int64 { return w.totals.Unfit }
-
-func (w *Writer) write(head encode.Head, add func(encode.Head) ([]byte, encode.Result, error)) error {
-	var err error
-	if w.part.Name == "" {
-		if w.part, w.limit, err = w.parts.next(); err != nil {
-			return err
-		}
-	}
-	head.Tag = w.part.Tag
-	var result encode.Result
-	if w.csv, result, err = add(head); err != nil {
-		return err
-	}
-	w.part.Records++
-	w.part.Checksum += result.Fingerprint
-	w.totals.Unfit += int64(result.Unfit)
-	if head.Op == record.Keep {
-		w.part.Keys++
-	} else {
-		w.rows++
-	}
-	if len(w.csv) < flushBytes {
-		return nil
-	}
-	if err := w.flush(); err != nil || w.upload == nil || w.upload.Size() < w.limit {
-		return err
-	}
-	return w.Close()
-}
-
-func (w *Writer) flush() error {
-	csv := w.csv
-	w.csv = w.csv[:0]
-	if w.parts.Progress != nil {
-		w.parts.Progress(w.rows)
-	}
-	w.rows = 0
-	if err := throttle(w.ctx, w.parts.Read, len(csv)); err != nil || w.parts.Bucket == nil {
-		return err
-	}
-	if w.upload == nil {
-		w.upload = w.parts.Bucket.Upload(w.ctx, w.part.Name)
-		w.compressor, _ = compressors.Get().(*compressor)
-		w.compressor.reset(throttled{w})
-	}
-	_, err := w.compressor.Write(csv)
-	return err
-}
-
-type throttled struct{ *Writer }
-
-func (t throttled) Write(compressed []byte) (int, error) {
-	if err := throttle(t.ctx, t.parts.Upload, len(compressed)); err != nil {
-		return 0, err
-	}
-	return t.upload.Write(compressed)
-}
-
-// Close stores the open part, if there is one. The writer can go on with another.
-func (w *Writer) Close() error {
-	if w.part.Records == 0 {
-		return nil
-	}
-	if err := w.flush(); err != nil {
-		return err
-	}
-	part := w.part
-	w.part = batch.Part{}
-	w.totals.Checksum += part.Checksum
-	w.closedRows += part.Records - part.Keys
-	if w.upload == nil {
-		return nil
-	}
-	if err := errors.Join(w.compressor.Close(), w.compressor.out.Flush()); err != nil {
-		return err
-	}
-	object, err := w.upload.Commit(w.ctx)
-	if err != nil {
-		return err
-	}
-	w.compressor.reset(nil)
-	compressors.Put(w.compressor)
-	w.upload, w.compressor = nil, nil
-	part.Size, part.CRC32C = object.Size, object.CRC32C
-	w.parts.add(part)
-	return nil
-}
-
-// Abandon drops the open part, if there is one.
-func (w *Writer) Abandon() {
-	if w.upload != nil {
-		w.upload.Abandon()
-	}
 }

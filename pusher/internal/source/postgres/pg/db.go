@@ -20,6 +20,7 @@ import (
 
 // DB is the source database.
 type DB struct {
+	url  string
 	pool *pgxpool.Pool
 	// watcher looks for sessions that wait behind a snapshot. It is nil if only one connection is allowed.
 	watcher *pgxpool.Pool
@@ -46,7 +47,7 @@ func Open(ctx context.Context, url string, connections int) (*DB, error) {
 	if conn.ConnectTimeout == 0 {
 		conn.ConnectTimeout = 30 * time.Second
 	}
-	db := &DB{heavyRead: semaphore.NewWeighted(1)}
+	db := &DB{url: url, heavyRead: semaphore.NewWeighted(1)}
 	config.MaxConns = int32(max(1, connections-1))
 	if db.pool, err = pgxpool.NewWithConfig(ctx, config.Copy()); err != nil || connections == 1 {
 		return db, err
@@ -63,6 +64,9 @@ func (db *DB) Close() {
 		db.watcher.Close()
 	}
 }
+
+// URL returns the `source:` that was opened, for a connection of another kind.
+func (db *DB) URL() string { return db.url }
 
 // Readers returns how many connections can read at once.
 func (db *DB) Readers() int { return int(db.pool.Config().MaxConns) }

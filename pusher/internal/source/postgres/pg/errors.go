@@ -9,15 +9,13 @@ import (
 
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"waybill.invalid/pusher/internal/source"
 )
 
 var (
-	// ErrInterrupted marks a read that is worth repeating in a new snapshot.
-	ErrInterrupted = errors.New("the read was interrupted")
 	// ErrWithheld is a function that the role may not call.
 	ErrWithheld = errors.New("the role may not call it")
-	// ErrLocked is a read that would have had to wait for a lock.
-	ErrLocked = errors.New("another session holds an exclusive lock on the table, or on one that it reads: the next push tries again")
 )
 
 // parseError is the server's refusal of a statement that it has not run, so its text holds no value.
@@ -49,9 +47,9 @@ func Explain(err error) error {
 	case code == pgerrcode.OutOfMemory && strings.Contains(refusal.Hint, "max_locks_per_transaction"):
 		return errors.New("the server has no room for the locks of all that is read: raise max_locks_per_transaction")
 	case code == pgerrcode.LockNotAvailable:
-		return ErrLocked
+		return source.ErrLocked
 	case code == pgerrcode.SerializationFailure || code == pgerrcode.DeadlockDetected || strings.HasPrefix(code, "57P"):
-		return fmt.Errorf("%w: %s", ErrInterrupted, message)
+		return fmt.Errorf("%w: %s", source.ErrInterrupted, message)
 	case safe:
 		return err
 	case pgerrcode.IsDataException(code) || refusal.Where != "":
@@ -96,7 +94,7 @@ func lastWord(text string) string { return text[strings.LastIndex(text, " ")+1:]
 // isRefusal reports whether the server has refused a statement for a reason that another try would meet again.
 func isRefusal(err error) bool {
 	explained := Explain(err)
-	return errors.As(err, new(*pgconn.PgError)) && !errors.Is(explained, ErrInterrupted) && !errors.Is(explained, ErrLocked)
+	return errors.As(err, new(*pgconn.PgError)) && !errors.Is(explained, source.ErrInterrupted) && !errors.Is(explained, source.ErrLocked)
 }
 
 // explainVersions explains the failure of a query for nothing but xmin and ctid.

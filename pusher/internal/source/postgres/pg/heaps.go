@@ -67,6 +67,6 @@ func (s *Snapshot) Heaps(ctx context.Context, table catalog.Listed) ([]Heap, err
 }
 
 // Since reports whether a transaction is one from first on, of those that the snapshot can see.
-func (m Moment) Since(transaction uint32, first uint64) bool {
-	return transaction != 0 && uint64(transaction-uint32(first)) < m.Xmax-first
+func (s *Snapshot) Since(transaction uint32, first uint64) bool {
+	return transaction != 0 && uint64(transaction-uint32(first)) < s.Xmax-first
 }

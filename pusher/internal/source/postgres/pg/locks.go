@@ -10,21 +10,19 @@ import (
 	"github.com/googleapis/gax-go/v2"
 
 	"waybill.invalid/pusher/internal/catalog"
+	"waybill.invalid/pusher/internal/source"
 )
 
 // A session that waits for one lock while it holds another can deadlock with the application, and
 // stalls whoever queues behind it. So a snapshot waits only for its first lock. For any
 // other it gives up at once, lets go of all that it holds, and starts again.
 
-// LockPatience is how long a read keeps starting again while something that it needs is locked.
-const LockPatience = 30 * time.Second
-
 // patiently repeats an attempt for as long as it meets a lock, up to LockPatience.
 func patiently(ctx context.Context, attempt func() error) error {
 	pauses := gax.Backoff{Initial: 50 * time.Millisecond, Max: 2 * time.Second}
 	err := attempt()
-	deadline := time.Now().Add(LockPatience)
-	for errors.Is(err, ErrLocked) && time.Now().Before(deadline) {
+	deadline := time.Now().Add(source.LockPatience)
+	for errors.Is(err, source.ErrLocked) && time.Now().Before(deadline) {
 		if err := gax.Sleep(ctx, pauses.Pause()); err != nil {
 			return err
 		}
@@ -96,11 +94,6 @@ func (db *DB) admit(ctx context.Context, tables []*catalog.Listed) (leave func()
 		return func() {}, nil
 	}
 	return func() { db.heavyRead.Release(1) }, db.heavyRead.Acquire(ctx, 1)
-}
-
-// AwaitUnlocked returns once a table could be read, or with ErrLocked after LockPatience.
-func (db *DB) AwaitUnlocked(ctx context.Context, table *catalog.Listed) error {
-	return db.WithSnapshot(ctx, table, func(context.Context, *Snapshot) error { return nil })
 }
 
 // Afford fails if one reader may not hold so many locks. Past its room the server has only some slack, which is left to the application.

@@ -5,56 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
-	"waybill.invalid/shared/batch"
+	"waybill.invalid/pusher/internal/source"
 )
 
-// Moment places a snapshot in the history of one database.
-type Moment struct {
-	// Taken is the pusher's clock just before the snapshot.
-	Taken    time.Time
-	System   string
-	Database uint32
-	Timeline int64
-	Standby  bool
-	// Feeds says that the server is sending its WAL to another.
-	Feeds bool
-	// Behind is set on a standby that is not known to keep up, to the time of the last commit that it has replayed.
-	Behind *time.Time
-	// LSN is at or past every commit that the snapshot sees.
-	LSN uint64
-	// Transactions below Xmin had ended; those from Xmax on had not.
-	Xmin, Xmax uint64
-	// Booted tells one run of a server from any other.
-	Booted int64
-	// resumed is at or past where a primary's WAL ended when it started. It is nil if the server does not say.
-	resumed *uint64
-}
-
-// Started is Booted on a primary, and 0 on a standby.
-func (m Moment) Started() int64 {
-	if m.Standby {
-		return 0
-	}
-	return m.Booted
-}
-
-// Made reports whether a batch was read from this database.
-func (m Moment) Made(was batch.Origin) bool {
-	return m.System == was.System && m.Database == was.Database
-}
-
-// Rewound reports whether the server is seen to have lost history that an earlier snapshot
-// saw, as when its files are restored. The timeline then stays, and versions repeat.
-func (m Moment) Rewound(was batch.Origin) bool {
-	restarted := !m.Standby && was.Started != 0 && m.Booted != was.Started
-	return m.Xmax < was.Xmax || (restarted && m.resumed != nil && *m.resumed < was.LSN)
-}
-
 // Now returns the present moment.
-func (db *DB) Now(ctx context.Context) (Moment, error) {
-	var now Moment
+func (db *DB) Now(ctx context.Context) (source.Moment, error) {
+	var now source.Moment
 	err := db.WithSnapshot(ctx, nil, func(_ context.Context, s *Snapshot) error {
 		now = s.Moment
 		return nil
@@ -86,11 +43,12 @@ func (s *Snapshot) place(ctx context.Context) error {
 	var (
 		timeline       *int64
 		lsn            *uint64
+		resumed        *uint64
 		timeoutsLifted int
 	)
 	missing := s.db.withheld.Load()
 	err := s.conn.QueryRow(ctx, missing.leaveOut(momentSQL)).Scan(&s.System, &s.Database, &timeline, &s.Standby, &s.Feeds, &s.Behind, &lsn,
-		&s.Booted, &s.resumed, &s.Xmin, &s.Xmax, &s.pid, &s.serverTime, &s.reference, &timeoutsLifted)
+		&s.Booted, &resumed, &s.Xmin, &s.Xmax, &s.pid, &s.serverTime, &s.reference, &timeoutsLifted)
 	if err != nil {
 		return fmt.Errorf("take a snapshot: %w", err)
 	}
@@ -103,6 +61,7 @@ func (s *Snapshot) place(ctx context.Context) error {
 	}
 	s.Timeline = *timeline
 	s.LSN = *lsn
+	s.History = history{moment: s.Moment, lsn: s.LSN, xmax: s.Xmax, resumed: resumed}
 	return nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"waybill.invalid/pusher/internal/catalog"
+	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/pusher/internal/source/postgres/encode"
 )
 
@@ -23,8 +24,13 @@ SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0; ` + neverWai
 
 // Snapshot is one read-only view of the database. It holds back vacuum while it lasts.
 type Snapshot struct {
-	Moment
+	source.Moment
 	*Reader
+	// LSN is at or past every commit that the snapshot sees.
+	LSN uint64
+	// Transactions below Xmin had ended; those from Xmax on had not.
+	Xmin, Xmax uint64
+
 	db         *DB
 	pid        int32
 	serverTime time.Time
@@ -73,7 +79,7 @@ func (db *DB) WithSnapshotOf(ctx context.Context, tables []*catalog.Listed, read
 		}
 		for _, table := range tables {
 			_, err := s.conn.Exec(ctx, "SAVEPOINT attempt; "+takeLocks(table)+"RELEASE attempt")
-			if errors.Is(Explain(err), ErrLocked) {
+			if errors.Is(Explain(err), source.ErrLocked) {
 				s.locked[table] = true
 				_, err = s.conn.Exec(ctx, endAttempt)
 			}
@@ -139,8 +145,8 @@ func (s *Snapshot) open(ctx context.Context, lock func(*Snapshot) error) error {
 
 func (s *Snapshot) explain(ctx context.Context, err error) error {
 	err = Explain(err)
-	if err != nil && ctx.Err() == nil && s.Broken() && lostConnection(err) && !errors.Is(err, ErrInterrupted) {
-		return fmt.Errorf("%w: %w", ErrInterrupted, err)
+	if err != nil && ctx.Err() == nil && s.Broken() && lostConnection(err) && !errors.Is(err, source.ErrInterrupted) {
+		return fmt.Errorf("%w: %w", source.ErrInterrupted, err)
 	}
 	return err
 }

@@ -3,6 +3,8 @@ package pg
 import (
 	"context"
 	"fmt"
+
+	"waybill.invalid/pusher/internal/source"
 )
 
 // A query finds relations by today's catalog, and reads their rows by the snapshot. If a relation was swapped,
@@ -33,7 +35,7 @@ func (r *Reader) CheckUnaltered(ctx context.Context, s *Snapshot) error {
 		return fmt.Errorf("see that the relations read are unaltered: %w", err)
 	}
 	if altered {
-		return fmt.Errorf("%w: a relation that it reads was swapped, truncated or altered meanwhile", ErrInterrupted)
+		return fmt.Errorf("%w: a relation that it reads was swapped, truncated or altered meanwhile", source.ErrInterrupted)
 	}
 	return nil
 }

@@ -4,19 +4,9 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"waybill.invalid/pusher/internal/source"
 )
-
-// GaveWayError is a snapshot that was ended to let another session have its lock.
-type GaveWayError struct {
-	// Relations holds the OIDs of those that were waited for, and of the tables that they are partitions of.
-	Relations []uint32
-}
-
-func (GaveWayError) Error() string {
-	return ErrInterrupted.Error() + ": it gave way to a session that was waiting to alter the table"
-}
-
-func (GaveWayError) Unwrap() error { return ErrInterrupted }
 
 // A reader's locks are all ACCESS SHARE, for which only ACCESS EXCLUSIVE waits.
 const blockingSQL = `WITH locks AS MATERIALIZED (
@@ -48,9 +38,9 @@ func (s *Snapshot) watch(ctx context.Context, end context.CancelCauseFunc) {
 		err := s.db.watcher.QueryRow(ctx, blockingSQL, s.readerPIDs()).Scan(&wanted, &waits)
 		switch {
 		case err == nil && len(wanted) > 0:
-			end(GaveWayError{Relations: wanted})
+			end(source.GaveWayError{Relations: wanted})
 		case err == nil && waits && waited:
-			end(ErrLocked)
+			end(source.ErrLocked)
 		case err == nil:
 			failures = 0
 			waited = waits

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5/pgtype"
 
@@ -12,12 +11,8 @@ import (
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/source/postgres/encode"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
-	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/schema"
 )
-
-// hashRange is how many values the hash that cuts a table can take.
-const hashRange = 1 << 16
 
 // arrange settles the key, the cursor and the clustering.
 func (s *Projection) arrange(all candidates) error {
@@ -114,7 +109,7 @@ func (s *Projection) chooseCursor(all candidates) error {
 	codec, err := encode.For(integer.PGType, "")
 	s.Fields = append(s.Fields, Field{
 		Source: pg.Column{Name: schema.HashColumn, Type: integer, NotNull: s.KeyProven},
-		SQL:    fmt.Sprintf("(%s & %d)", s.KeyHash(), hashRange-1), Codec: codec,
+		SQL:    fmt.Sprintf("(%s & %d)", s.KeyHash(), schema.HashRange-1), Codec: codec,
 	})
 	t.Columns = append(t.Columns, schema.Column{
 		ID: schema.HashColumn, Name: schema.HashColumn, Type: schema.Int64, Description: "A hash of the key, which cuts the table into windows.",
@@ -135,36 +130,4 @@ func (s *Projection) PartitionColumn() string {
 	default:
 		return s.Shape.Cursor
 	}
-}
-
-// Partition sizes a new final table's partitions, given the extent of PartitionColumn and the number of rows.
-func (s *Projection) Partition(extent *batch.KeyRange, rows int64, now time.Time) *schema.Partition {
-	p := &schema.Partition{Column: s.PartitionColumn(), Unit: strings.ToUpper(s.PartitionBy.Unit)}
-	axis, _ := schema.AxisOf(s.Shape.TypeOf(p.Column))
-	switch {
-	case p.Column == "":
-		return nil
-	case p.Column == schema.HashColumn:
-		p.End, p.Interval = hashRange, hashRange/256
-	case axis.Type == schema.Int64:
-		// Ten times the present extent fits. Rows past the end share one partition, which costs but is not wrong.
-		const ranges, smallest, farthest = schema.MaxPartitions - 100, 100_000, 1 << 61
-		if extent == nil {
-			extent = &batch.KeyRange{}
-		}
-		low, high := min(max(extent.Min, -farthest), farthest), min(max(extent.Max, -farthest), farthest)
-		p.Interval = min(max(smallest, (high-low)/(ranges/10)), farthest/ranges)
-		p.Start = low - p.Interval - low%p.Interval
-		p.End = p.Start + ranges*p.Interval
-	case p.Unit != "":
-	default:
-		// Months can never exceed BigQuery's limits. Days are for a table that is large, and young enough to last.
-		const worthDays, oldest = 100_000, 2000 * 24 * time.Hour
-		p.Unit = "MONTH"
-		if rows >= worthDays && extent != nil && axis.Timed() &&
-			now.Sub(axis.Time(extent.Min)) < oldest && axis.Time(extent.Max).Sub(axis.Time(extent.Min)) < oldest {
-			p.Unit = "DAY"
-		}
-	}
-	return p
 }

@@ -3,7 +3,9 @@ package scan
 import (
 	"context"
 	"fmt"
+	"slices"
 
+	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/record"
@@ -31,4 +33,31 @@ func (t *Table) FiltersOut(ctx context.Context, spans []batch.Span) (bool, error
 		return false, fmt.Errorf("look for rows outside `where:`: %w", err)
 	}
 	return len(found) > 0, nil
+}
+
+// VersionsSince returns the xmins that a row can have if it is newer than a window's stamp.
+func (t *Table) VersionsSince(shipped batch.Window, now source.Delta) source.Versions {
+	switch {
+	case now.Change == source.Same:
+		return source.Versions{}
+	case now.Change == source.Added && shipped.Rows > 0:
+		return t.versionsFrom(shipped.Xmax)
+	case now.Change == source.Updated || now.Change == source.KeysGone || (now.CheckpointUsable && t.Where == ""):
+		return t.versionsFrom(shipped.Xmin)
+	default:
+		return source.Versions{Count: batch.AllVersions}
+	}
+}
+
+// VersionsAfter returns the xmins that a row can have if it is newer than a captured table's offset.
+func (t *Table) VersionsAfter(shipped batch.Window, offset *batch.Offset) source.Versions {
+	// An attached partition brings old rows.
+	if offset == nil || shipped.Partitions != t.Relation.Partitions {
+		return source.Versions{Count: batch.AllVersions}
+	}
+	return t.versionsFrom(slices.Min(append([]uint64{offset.Xmax, t.Snapshot.Xmax}, offset.Running...)))
+}
+
+func (t *Table) versionsFrom(transaction uint64) source.Versions {
+	return source.Versions{First: uint32(transaction), Count: int64(min(t.Snapshot.Xmax-transaction, batch.AllVersions))}
 }

@@ -22,13 +22,13 @@ func (t *Table) CountRows(ctx context.Context, windows batch.Windows) (map[batch
 	}
 	counts := make(map[batch.Span]int64, len(windows))
 	for i, p := range passes {
-		bySlot := map[int]int64{}
+		byBin := map[int]int64{}
 		for _, count := range found[i] {
-			bySlot[count.Bin] = count.Rows
+			byBin[count.Bin] = count.Rows
 		}
-		slots := binsOf(p.windows)
+		bins := binsOf(p.windows)
 		for _, w := range p.windows {
-			counts[w.Span] += bySlot[slots.of(w)]
+			counts[w.Span] += byBin[bins.of(w)]
 		}
 	}
 	return counts, nil

@@ -8,22 +8,15 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/schema"
 )
 
-// ErrBadKey is a key that does not hold.
-var ErrBadKey = errors.New("must be unique and never NULL")
-
-// KeyCheck says in which snapshot a whole table's key was proven. It is zero if in none.
-type KeyCheck struct {
-	horizon                   uint64
-	definition, layout, files string
-}
-
-func (t *Table) keyCheck(horizon uint64) KeyCheck {
-	return KeyCheck{horizon, t.Origin.Definition, t.Origin.Layout, t.Relation.Files}
+// keySubject names all that a proof of the key depends on.
+func (t *Table) keySubject() string {
+	return t.Origin.Definition + " " + t.Origin.Layout + " " + t.Relation.Files
 }
 
 // CheckKey reads the whole table to prove a key that no index proves. A repeated key would merge two rows into one.
@@ -31,21 +24,21 @@ func (t *Table) CheckKey(ctx context.Context) error { return t.checkKeyIn(ctx, t
 
 // CheckShippedKeys proves the keys of the rows that are to be shipped. So that a load of many
 // batches does not read the whole table for each, it builds on the last check, and returns the one to build on next.
-func (t *Table) CheckShippedKeys(ctx context.Context, shipments []Shipment, last KeyCheck) (KeyCheck, error) {
+func (t *Table) CheckShippedKeys(ctx context.Context, shipments []source.Shipment, last source.KeyProof) (source.KeyProof, error) {
 	if t.KeyProven || len(t.Shape.Key) == 0 || len(shipments) == 0 {
 		return last, nil
 	}
 	var windows batch.Windows
 	for _, s := range shipments {
-		windows = append(windows, s.window())
+		windows = append(windows, wantedWindow(s))
 	}
 	if !t.Shape.Movable() {
 		// Rows with one key lie in one window.
 		return last, t.checkKeyIn(ctx, windows)
 	}
-	if last == t.keyCheck(last.horizon) && t.Steady() {
+	if last.Of == t.keySubject() && t.Steady() {
 		newer, err := collectAll[struct{}](ctx, t, pass{windows: windows}, func(r *pg.Reader, p pass) string {
-			return "SELECT " + t.from(p) + " AND " + t.rowWrittenSince(r, last.horizon) + " LIMIT 1"
+			return "SELECT " + t.from(p) + " AND " + t.rowWrittenSince(r, last.At.Xmin) + " LIMIT 1"
 		})
 		if err != nil || len(newer) == 0 {
 			return last, err
@@ -54,7 +47,7 @@ func (t *Table) CheckShippedKeys(ctx context.Context, shipments []Shipment, last
 	if err := t.CheckKey(ctx); err != nil {
 		return last, err
 	}
-	return t.keyCheck(t.Snapshot.Xmin), nil
+	return source.KeyProof{At: t.Checkpoint(), Of: t.keySubject()}, nil
 }
 
 func (t *Table) checkKeyIn(ctx context.Context, windows batch.Windows) error {
@@ -107,5 +100,5 @@ func (t *Table) keyError(rows int64, null bool) error {
 		finding += ", as other tables inherit from this one and its indexes do not cover their rows"
 	}
 	return fmt.Errorf("key (%s) %w, but %s: choose another `key:`, or `key: []` for none, or mend the rows",
-		strings.Join(t.Shape.Key, ", "), ErrBadKey, finding)
+		strings.Join(t.Shape.Key, ", "), source.ErrBadKey, finding)
 }

@@ -6,37 +6,11 @@ import (
 	"strings"
 
 	"waybill.invalid/pusher/internal/config"
+	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/record"
 )
-
-// Shipment is what to export of one window.
-type Shipment struct {
-	batch.Span
-	Sent batch.Content
-	// Since is the oldest transaction whose rows are wanted. Zero wants all.
-	Since uint64
-	// Rows is how many rows that is, and Keys how many keys are listed or sketched beside them.
-	Rows, Keys int64
-	// Places, if set, are ctids among which all those rows are, which spares reading the window again.
-	Places []string
-	// Unstamped, if set, is the window, which is stamped as it is read. Rows is then an estimate.
-	Unstamped *batch.Window
-	// Refilled says that the rows of the truncated heaps go as record.Refill.
-	Refilled bool
-}
-
-// Count adds up the shipments' rows and keys. A stamp, if there is one, takes the place of an estimate.
-func Count(shipments []Shipment, stamps Stamps) (rows, keys int64) {
-	for _, s := range shipments {
-		if stamped, ok := stamps[s.Span]; ok {
-			s.Rows = stamped.Rows
-		}
-		rows, keys = rows+s.Rows, keys+s.Keys
-	}
-	return rows, keys
-}
 
 // Piece is one COPY. A piece that keeps or sketches gives the key's fields;
 // any other, a version and then every field.
@@ -52,25 +26,26 @@ type Piece struct {
 const Sketch record.Op = 0
 
 // Pieces returns the queries that export the shipments.
-func (t *Table) Pieces(shipments []Shipment) []Piece {
+func (t *Table) Pieces(export source.Export) []Piece {
+	shipments := export.Shipments
 	var pieces []Piece
 	for _, op := range []record.Op{record.Add, record.Put} {
-		plain := whereShipments(shipments, func(s Shipment) bool { return s.op() == op && !s.Refilled })
+		plain := whereShipments(shipments, func(s source.Shipment) bool { return opOf(s) == op && !s.Refilled })
 		pieces = append(pieces, t.rowPieces(plain, op, "true")...)
-		refilled := whereShipments(shipments, func(s Shipment) bool { return s.op() == op && s.Refilled })
-		pieces = append(pieces, t.rowPieces(refilled, record.Refill, inHeaps(t.Origin.Truncated))...)
+		refilled := whereShipments(shipments, func(s source.Shipment) bool { return opOf(s) == op && s.Refilled })
+		pieces = append(pieces, t.rowPieces(refilled, record.Refill, inHeaps(export.Truncated))...)
 		if t.Relation.Partitions != "" {
-			pieces = append(pieces, t.rowPieces(refilled, op, "NOT "+inHeaps(t.Origin.Truncated))...)
+			pieces = append(pieces, t.rowPieces(refilled, op, "NOT "+inHeaps(export.Truncated))...)
 		}
 	}
 	var listed, sketched batch.Windows
 	for _, s := range shipments {
 		switch {
 		case s.Keys == 0:
-		case s.Sent == batch.SketchedKeys:
-			sketched = append(sketched, s.window())
+		case s.Content == batch.SketchedKeys:
+			sketched = append(sketched, wantedWindow(s))
 		default:
-			listed = append(listed, s.window())
+			listed = append(listed, wantedWindow(s))
 		}
 	}
 	for _, p := range t.keyPasses(listed) {
@@ -82,34 +57,45 @@ func (t *Table) Pieces(shipments []Shipment) []Piece {
 	return pieces
 }
 
-func whereShipments(shipments []Shipment, match func(Shipment) bool) []Shipment {
-	return slices.DeleteFunc(slices.Clone(shipments), func(s Shipment) bool { return !match(s) })
+func whereShipments(shipments []source.Shipment, match func(source.Shipment) bool) []source.Shipment {
+	return slices.DeleteFunc(slices.Clone(shipments), func(s source.Shipment) bool { return !match(s) })
 }
 
-func (s Shipment) window() batch.Window { return batch.Window{Span: s.Span, Xmin: s.Since} }
+// wantedWindow returns a shipment's window, with the oldest transaction whose rows are wanted as its Xmin. Zero wants all.
+func wantedWindow(s source.Shipment) batch.Window {
+	w := batch.Window{Span: s.Window.Span}
+	switch s.Wanted {
+	case source.OnlyAdded:
+		w.Xmin = s.Window.Xmax
+	case source.OnlyChanged:
+		w.Xmin = s.Window.Xmin
+	case source.EveryRow:
+	}
+	return w
+}
 
-func (s Shipment) op() record.Op {
-	if s.Sent == batch.AddedRows {
+func opOf(s source.Shipment) record.Op {
+	if s.Content == batch.AddedRows {
 		return record.Add
 	}
 	return record.Put
 }
 
 // rowPieces returns the queries for those rows of the shipments that meet a condition.
-func (t *Table) rowPieces(shipments []Shipment, op record.Op, condition string) []Piece {
+func (t *Table) rowPieces(shipments []source.Shipment, op record.Op, condition string) []Piece {
 	var (
 		scanned, placed, unstamped batch.Windows
 		places                     []string
 	)
 	for _, s := range shipments {
 		switch {
-		case s.Unstamped != nil:
-			unstamped = append(unstamped, *s.Unstamped)
-		case len(s.Places) > 0:
-			placed = append(placed, s.window())
-			places = append(places, s.Places...)
+		case s.Unstamped:
+			unstamped = append(unstamped, s.Window)
+		case len(s.RowIDs) > 0:
+			placed = append(placed, wantedWindow(s))
+			places = append(places, s.RowIDs...)
 		case s.Rows > 0:
-			scanned = append(scanned, s.window())
+			scanned = append(scanned, wantedWindow(s))
 		}
 	}
 	passes := t.passes(scanned)
@@ -133,7 +119,8 @@ const unknown = math.MaxInt64
 
 // Whole returns the queries that export a snapshot. A view or a query has no pages to share out, so it is one.
 func (t *Table) Whole() []Piece {
-	return t.Pieces([]Shipment{{Span: batch.Everything(t.Shape)[0], Sent: batch.AllRows, Rows: unknown}})
+	all := source.Shipment{Window: t.everything()[0], Content: batch.AllRows, Rows: unknown}
+	return t.Pieces(source.Export{Shipments: []source.Shipment{all}})
 }
 
 // Query returns one query for all rows, each a version and then every field.

@@ -6,22 +6,16 @@ import (
 	"fmt"
 	"slices"
 
+	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/schema"
 )
 
-// Sample estimates how a column's values are spread.
-type Sample struct {
-	Rows, Nulls int64
-	// Quantiles are evenly spaced positions, from the lowest to the highest. There are none if every value is NULL.
-	Quantiles []int64
-}
-
-const quantiles = 2000
+const quantiles = source.MostQuantiles
 
 // Sample reads enough of the table's pages to cut it into windows. The column may be empty.
-func (t *Table) Sample(ctx context.Context, column string) (Sample, error) {
+func (t *Table) Sample(ctx context.Context, column string) (source.Sample, error) {
 	if s, ok := t.samples[column]; ok {
 		return s, nil
 	}
@@ -39,16 +33,16 @@ func (t *Table) Sample(ctx context.Context, column string) (Sample, error) {
 }
 
 // SampleWindow samples the cursor within a window of known size.
-func (t *Table) SampleWindow(ctx context.Context, w batch.Window, rows int64) (Sample, error) {
+func (t *Table) SampleWindow(ctx context.Context, w batch.Window, rows int64) (source.Sample, error) {
 	const enough = 100_000
 	share := min(1, enough/float64(rows))
 	return t.sample(ctx, t.Shape.Cursor, pass{batch.Windows{w}, fmt.Sprintf("random() < %g", share)}, share, t.from)
 }
 
-func (t *Table) sample(ctx context.Context, column string, p pass, share float64, from func(pass) string) (Sample, error) {
-	found, err := collectAll[Sample](ctx, t, p, func(_ *pg.Reader, p pass) string { return t.sampleSQL(column, from(p)) })
+func (t *Table) sample(ctx context.Context, column string, p pass, share float64, from func(pass) string) (source.Sample, error) {
+	found, err := collectAll[source.Sample](ctx, t, p, func(_ *pg.Reader, p pass) string { return t.sampleSQL(column, from(p)) })
 	if err != nil {
-		return Sample{}, fmt.Errorf("sample: %w", err)
+		return source.Sample{}, fmt.Errorf("sample: %w", err)
 	}
 	s := merged(found)
 	s.Rows = int64(float64(s.Rows) / share)
@@ -68,7 +62,7 @@ FROM (SELECT count(*) AS n, count(c) AS known,
 }
 
 // merged returns the sample of several slices together.
-func merged(samples []Sample) Sample {
+func merged(samples []source.Sample) source.Sample {
 	if len(samples) == 1 {
 		return samples[0]
 	}
@@ -77,7 +71,7 @@ func merged(samples []Sample) Sample {
 		rows     float64
 	}
 	var (
-		all    Sample
+		all    source.Sample
 		points []point
 	)
 	for _, s := range samples {
@@ -100,24 +94,4 @@ func merged(samples []Sample) Sample {
 		all.Quantiles = append(all.Quantiles, points[len(points)-1].position)
 	}
 	return all
-}
-
-// Cuts returns the bounds that divide a span's sampled rows into windows of about the given size.
-func (s Sample) Cuts(span batch.Span, size int64) []int64 {
-	var cuts []int64
-	windows := min((s.Rows-s.Nulls+size-1)/size, quantiles)
-	for i := int64(1); i < windows && len(s.Quantiles) > 0; i++ {
-		if cut := s.Quantiles[i*int64(len(s.Quantiles)-1)/windows]; span.From < cut && cut < span.To && cut > s.Quantiles[0] {
-			cuts = append(cuts, cut)
-		}
-	}
-	return slices.Compact(cuts)
-}
-
-// Extent returns the lowest and highest sampled position, or nil.
-func (s Sample) Extent() *batch.KeyRange {
-	if len(s.Quantiles) == 0 {
-		return nil
-	}
-	return &batch.KeyRange{Min: s.Quantiles[0], Max: s.Quantiles[len(s.Quantiles)-1]}
 }

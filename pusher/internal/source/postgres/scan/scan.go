@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"waybill.invalid/pusher/internal/config"
+	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/pusher/internal/source/postgres/projection"
 	"waybill.invalid/shared/batch"
@@ -22,12 +23,12 @@ import (
 type Table struct {
 	*projection.Projection
 	Snapshot *pg.Snapshot
-	samples  map[string]Sample
+	samples  map[string]source.Sample
 }
 
 // New returns the scanner of a selection.
 func New(sel *projection.Projection, snapshot *pg.Snapshot) *Table {
-	return &Table{Projection: sel, Snapshot: snapshot, samples: map[string]Sample{}}
+	return &Table{Projection: sel, Snapshot: snapshot, samples: map[string]source.Sample{}}
 }
 
 // smallHeap is the size, in pages, below which a table is not worth reading in pieces.
@@ -104,7 +105,7 @@ func (t *Table) Within(spans []batch.Span) string {
 	return "(" + strings.Join(conditions, " OR ") + ")"
 }
 
-// bins tells apart the rows of several windows. See batch.Span.Slots.
+// bins tells apart the rows of several windows. See batch.Span.Bins.
 type bins struct {
 	windows batch.Windows
 	bounds  []int64
@@ -117,7 +118,7 @@ func (s bins) of(w batch.Window) int {
 	return first
 }
 
-// bin spells a row's slot.
+// bin spells a row's bin.
 func (t *Table) bin(s bins) string {
 	if len(s.windows) == 1 {
 		return strconv.Itoa(s.of(s.windows[0]))
@@ -131,8 +132,8 @@ func (t *Table) bin(s bins) string {
 		t.axisValue(t.Shape.Cursor), sqlTypes[axis.Type], strings.Join(texts, ","), batch.NullBin)
 }
 
-// each spells a number that depends on the window of the row in the given slot.
-func (s bins) each(slot string, value func(batch.Window) int32) string {
+// each spells a number that depends on the window of the row in the given bin.
+func (s bins) each(bin string, value func(batch.Window) int32) string {
 	values := make([]string, len(s.bounds)+2)
 	for i := range values {
 		values[i] = "0"
@@ -145,7 +146,7 @@ func (s bins) each(slot string, value func(batch.Window) int32) string {
 	if uniform {
 		return fmt.Sprintf("(%d)", first)
 	}
-	return fmt.Sprintf("('{%s}'::int4[])[%s + %d]", strings.Join(values, ","), slot, 1-batch.NullBin)
+	return fmt.Sprintf("('{%s}'::int4[])[%s + %d]", strings.Join(values, ","), bin, 1-batch.NullBin)
 }
 
 // position spells the position of a value that is not NULL, held to the axis's range.

@@ -14,22 +14,22 @@ import (
 // Stamped is a window as the snapshot sees it, set against the snapshot of its last stamp.
 type Stamped struct {
 	batch.Stamp
-	// Settled has the count and hash of the rows written before the window's Next.
-	Settled batch.Stamp
-	// Fresh counts the rows written from the window's Horizon on.
-	Fresh int64
-	// KeyRange and FreshKeys bound the first key column, where TracksKeys.
-	KeyRange, FreshKeys *batch.KeyRange
-	// Places are the ctids of the fresh rows, or of only some if they are many.
-	Places []string
+	// Unchanged has the count and hash of the rows written before the window's Xmax.
+	Unchanged batch.Stamp
+	// Recent counts the rows written from the window's Xmin on.
+	Recent int64
+	// KeyRange and RecentKeys bound the first key column, where TracksKeys.
+	KeyRange, RecentKeys *batch.KeyRange
+	// CTIDs are the ctids of the recent rows, or of only some if they are many.
+	CTIDs []string
 	// Last is the highest position in an open-ended window.
 	Last *int64
 }
 
 func (s *Stamped) add(other Stamped) {
-	s.Stamp, s.Settled, s.Fresh = s.Plus(other.Stamp), s.Settled.Plus(other.Settled), s.Fresh+other.Fresh
-	s.KeyRange, s.FreshKeys = s.KeyRange.Join(other.KeyRange), s.FreshKeys.Join(other.FreshKeys)
-	s.Places = append(s.Places, other.Places...)
+	s.Stamp, s.Unchanged, s.Recent = s.Plus(other.Stamp), s.Unchanged.Plus(other.Unchanged), s.Recent+other.Recent
+	s.KeyRange, s.RecentKeys = s.KeyRange.Join(other.KeyRange), s.RecentKeys.Join(other.RecentKeys)
+	s.CTIDs = append(s.CTIDs, other.CTIDs...)
 	if other.Last != nil && (s.Last == nil || *other.Last > *s.Last) {
 		s.Last = other.Last
 	}
@@ -56,27 +56,27 @@ func (t *Table) Stamp(ctx context.Context, windows batch.Windows) (Stamps, error
 	}
 	stamps := make(Stamps, len(windows))
 	for i, p := range passes {
-		bySlot, s := map[int]stampRow{}, binsOf(p.windows)
+		byBin, s := map[int]stampRow{}, binsOf(p.windows)
 		for _, row := range found[i] {
-			bySlot[row.Bin] = row
+			byBin[row.Bin] = row
 		}
 		for _, w := range p.windows {
-			stamps.Add(Stamps{w.Span: bySlot[s.of(w)].stamped()})
+			stamps.Add(Stamps{w.Span: byBin[s.of(w)].stamped()})
 		}
 	}
 	return stamps, nil
 }
 
 type stampRow struct {
-	Bin                                int
-	Rows, Versions                     int64
-	Hash, Keys                         string
-	NewerRows                          int64
-	NewerHash                          string
-	Fresh                              int64
-	Places                             []string
-	MinKey, MaxKey, MinFresh, MaxFresh *int64
-	Last                               *int64
+	Bin                                  int
+	Rows, Versions                       int64
+	Hash, Keys                           string
+	NewerRows                            int64
+	NewerHash                            string
+	Recent                               int64
+	CTIDs                                []string
+	MinKey, MaxKey, MinRecent, MaxRecent *int64
+	Last                                 *int64
 }
 
 func (r stampRow) stamped() Stamped {
@@ -87,21 +87,21 @@ func (r stampRow) stamped() Stamped {
 		return &batch.KeyRange{Min: *low, Max: *high}
 	}
 	return Stamped{
-		Stamp:   batch.Stamp{Rows: r.Rows, Versions: r.Versions, Hash: record.Wrap(r.Hash), Keys: record.Wrap(r.Keys)},
-		Settled: batch.Stamp{Rows: r.Rows - r.NewerRows, Hash: record.Wrap(r.Hash) - record.Wrap(r.NewerHash)},
-		Fresh:   r.Fresh, Places: r.Places,
-		KeyRange: keyRange(r.MinKey, r.MaxKey), FreshKeys: keyRange(r.MinFresh, r.MaxFresh), Last: r.Last,
+		Stamp:     batch.Stamp{Rows: r.Rows, Versions: r.Versions, Hash: record.Wrap(r.Hash), Keys: record.Wrap(r.Keys)},
+		Unchanged: batch.Stamp{Rows: r.Rows - r.NewerRows, Hash: record.Wrap(r.Hash) - record.Wrap(r.NewerHash)},
+		Recent:    r.Recent, CTIDs: r.CTIDs,
+		KeyRange: keyRange(r.MinKey, r.MaxKey), RecentKeys: keyRange(r.MinRecent, r.MaxRecent), Last: r.Last,
 	}
 }
 
-// mostPlaces bounds the ctids that one pass gathers.
-const mostPlaces = 50_000
+// mostCTIDs bounds the ctids that one pass gathers.
+const mostCTIDs = 50_000
 
 // An array grows in the server's memory whatever work_mem says, and an aggregate has no LIMIT. So a setting counts the ctids.
 var (
-	noPlacesYet  = "(SELECT set_config('waybill.places', '0', true)) = '0'"
-	roomForPlace = fmt.Sprintf("CASE WHEN current_setting('waybill.places')::int < %d "+
-		"THEN set_config('waybill.places', (current_setting('waybill.places')::int + 1)::text, true) != '' END", mostPlaces)
+	noCTIDsYet  = "(SELECT set_config('waybill.places', '0', true)) = '0'"
+	roomForCTID = fmt.Sprintf("CASE WHEN current_setting('waybill.places')::int < %d "+
+		"THEN set_config('waybill.places', (current_setting('waybill.places')::int + 1)::text, true) != '' END", mostCTIDs)
 )
 
 // identity spells a hash of a row's key or, without one, of its version, and of all that can change without those.
@@ -132,41 +132,41 @@ func (t *Table) stampSQL(r *pg.Reader, p pass) string {
 	columns := []string{"age(xmin) AS a", t.identity(r) + " AS k", version(r) + " AS v"}
 	const hash = "(k >> 32) * v"
 
-	fresh := t.writtenSince(r, "a", s, "slot", xminOf)
+	recent := t.writtenSince(r, "a", s, "bin", xminOf)
 	newer, places, keys, last := "count(*), concat(sum("+hash+"))", "NULL::text[]", "NULL::int8, NULL::int8, NULL::int8, NULL::int8", "NULL::int8"
 	if slices.ContainsFunc(p.windows, func(w batch.Window) bool { return w.Rows > 0 }) {
 		newer = fmt.Sprintf("count(*) FILTER (WHERE %s), concat(sum(%s) FILTER (WHERE %[1]s))",
-			t.writtenSince(r, "a", s, "slot", xmaxOf), hash)
+			t.writtenSince(r, "a", s, "bin", xmaxOf), hash)
 		columns = append(columns, "ctid AS p")
 		places = fmt.Sprintf("(array_agg(p) FILTER (WHERE CASE WHEN %s THEN %s END))[:%d]::text[]",
-			fresh, roomForPlace, mostPlaces/max(50, len(p.windows)))
+			recent, roomForCTID, mostCTIDs/max(50, len(p.windows)))
 	}
 	if t.Shape.TracksKeys() {
 		columns = append(columns, t.axisValue(t.Shape.Key[0])+" AS key")
-		keys = fmt.Sprintf("min(key)::int8, max(key)::int8, (min(key) FILTER (WHERE %s))::int8, (max(key) FILTER (WHERE %[1]s))::int8", fresh)
+		keys = fmt.Sprintf("min(key)::int8, max(key)::int8, (min(key) FILTER (WHERE %s))::int8, (max(key) FILTER (WHERE %[1]s))::int8", recent)
 	}
 	if t.growsAtEnd() && slices.ContainsFunc(p.windows, func(w batch.Window) bool { return w.To == batch.Highest }) {
 		columns = append(columns, t.axisValue(t.Shape.Cursor)+" AS c")
 		last = "CASE WHEN max(c) IS NOT NULL THEN " + position(t.Shape.Axis(), "max(c)") + " END"
 	}
-	slot, grouping := t.bin(s), ""
+	bin, grouping := t.bin(s), ""
 	if len(p.windows) > 1 {
-		columns, slot, grouping = append(columns, slot+" AS slot"), "slot", " GROUP BY slot"
+		columns, bin, grouping = append(columns, bin+" AS bin"), "bin", " GROUP BY bin"
 	}
 	return fmt.Sprintf(`SELECT %s, count(*), coalesce(sum(v), 0)::int8, concat(sum(%s)), concat(sum(k)), %s, count(*) FILTER (WHERE %s), %s, %s, %s
 FROM (SELECT %s %s OFFSET 0) AS stamped WHERE %s%s`,
-		slot, hash, newer, fresh, places, keys, last, strings.Join(columns, ", "), t.from(p), noPlacesYet, grouping)
+		bin, hash, newer, recent, places, keys, last, strings.Join(columns, ", "), t.from(p), noCTIDsYet, grouping)
 }
 
 // Holding returns the windows that have a key within a range.
 func (t *Table) Holding(ctx context.Context, windows batch.Windows, keys batch.KeyRange) (batch.Windows, error) {
 	s := binsOf(windows)
-	found, err := collectAll[struct{ Slot int }](ctx, t, pass{windows: windows}, func(_ *pg.Reader, p pass) string {
+	found, err := collectAll[struct{ Bin int }](ctx, t, pass{windows: windows}, func(_ *pg.Reader, p pass) string {
 		return fmt.Sprintf("SELECT DISTINCT %s %s AND %s BETWEEN '%d'::int8 AND '%d'::int8",
 			t.bin(s), t.from(p), t.axisValue(t.Shape.Key[0]), keys.Min, keys.Max)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("look for moved rows: %w", err)
 	}
-	return windows.Where(func(w batch.Window) bool { return slices.Contains(found, struct{ Slot int }{s.of(w)}) }), nil
+	return windows.Where(func(w batch.Window) bool { return slices.Contains(found, struct{ Bin int }{s.of(w)}) }), nil
 }

@@ -16,7 +16,7 @@ type Tally struct {
 	table  *Table
 	reader *pg.Reader
 	bins
-	// sums are by slot, from NullSlot on.
+	// sums are by bin, from NullBin on.
 	sums []tallied
 	// cursor and key are places among the fields, or -1 where the stamp does not need them.
 	cursor, key int
@@ -24,9 +24,9 @@ type Tally struct {
 
 type tallied struct {
 	batch.Stamp
-	fresh                 int64
-	keys, freshKeys, last batch.KeyRange
-	// youngest and oldest are the ages that a fresh row can have.
+	recent                 int64
+	keys, recentKeys, last batch.KeyRange
+	// youngest and oldest are the ages that a recent row can have.
 	youngest, oldest int32
 }
 
@@ -50,21 +50,21 @@ func (t *Table) NewTally(r *pg.Reader, piece Piece) *Tally {
 // Add counts one row, whose fields are in COPY's binary form.
 func (t *Tally) Add(version uint32, identity int64, fields [][]byte) {
 	var (
-		slot     int
+		bin      int
 		position int64
 	)
 	switch {
 	case t.cursor < 0:
 	case fields[t.cursor] == nil:
-		slot = batch.NullBin
+		bin = batch.NullBin
 	default:
 		position = t.position(t.cursor, fields)
 		var onBound bool
-		if slot, onBound = slices.BinarySearch(t.bounds, position); onBound {
-			slot++
+		if bin, onBound = slices.BinarySearch(t.bounds, position); onBound {
+			bin++
 		}
 	}
-	sum := &t.sums[slot-batch.NullBin]
+	sum := &t.sums[bin-batch.NullBin]
 	var key int64
 	if t.key >= 0 {
 		key = t.position(t.key, fields)
@@ -74,8 +74,8 @@ func (t *Tally) Add(version uint32, identity int64, fields [][]byte) {
 		age = math.MaxInt32
 	}
 	if sum.youngest <= age && age <= sum.oldest {
-		widen(&sum.freshKeys, key, sum.fresh)
-		sum.fresh++
+		widen(&sum.recentKeys, key, sum.recent)
+		sum.recent++
 	}
 	widen(&sum.keys, key, sum.Rows)
 	widen(&sum.last, position, sum.Rows)
@@ -102,12 +102,12 @@ func (t *Tally) Stamps() Stamps {
 	stamps, axis := Stamps{}, t.table.Shape.Axis()
 	for _, w := range t.windows {
 		sum := t.sums[t.of(w)-batch.NullBin]
-		stamped := Stamped{Stamp: sum.Stamp, Fresh: sum.fresh}
+		stamped := Stamped{Stamp: sum.Stamp, Recent: sum.recent}
 		if t.key >= 0 && sum.Rows > 0 {
 			stamped.KeyRange = &sum.keys
 		}
-		if t.key >= 0 && sum.fresh > 0 {
-			stamped.FreshKeys = &sum.freshKeys
+		if t.key >= 0 && sum.recent > 0 {
+			stamped.RecentKeys = &sum.recentKeys
 		}
 		if t.table.growsAtEnd() && w.To == batch.Highest && sum.Rows > 0 {
 			stamped.Last = new(min(max(sum.last.Max, axis.First), axis.Last))

@@ -17,16 +17,17 @@ import (
 // Truncated returns the table, or those of its partitions, none of whose rows continues one of a batch.
 // Restarted says that the server may have crashed since, which empties unlogged tables.
 func (t *Table) Truncated(ctx context.Context, previous batch.Manifest, restarted bool) ([]uint32, error) {
-	var horizon uint64
+	var xmin uint64
 	for _, w := range previous.Windows {
-		horizon = max(horizon, w.Xmin)
+		xmin = max(xmin, w.Xmin)
 	}
+	restarted = restarted && t.Snapshot.Booted != previous.Origin.Started
 	refiled := previous.Origin.Files != t.Relation.Files
-	if horizon == 0 || (!refiled && !restarted) {
+	if xmin == 0 || (!refiled && !restarted) {
 		return nil, nil
 	}
-	horizon = max(horizon, t.Snapshot.Xmax-min(t.Snapshot.Xmax, batch.MaxXminAge))
-	next := max(horizon, previous.Origin.Xmax)
+	xmin = max(xmin, t.Snapshot.Xmax-min(t.Snapshot.Xmax, batch.MaxXminAge))
+	next := max(xmin, previous.Origin.Xmax)
 	heaps, err := t.Snapshot.Heaps(ctx, *t.Listed)
 	if err != nil {
 		return nil, err
@@ -40,7 +41,7 @@ func (t *Table) Truncated(ctx context.Context, previous batch.Manifest, restarte
 		suspects []pg.Heap
 	)
 	for _, h := range heaps {
-		renewed := refiled && h.Filing != pg.FiledByCreate && t.Snapshot.Since(h.Changer, horizon)
+		renewed := refiled && h.Filing != pg.FiledByCreate && t.Snapshot.Since(h.Changer, xmin)
 		switch {
 		case past.swapped:
 			suspects = append(suspects, h)
@@ -58,7 +59,7 @@ func (t *Table) Truncated(ctx context.Context, previous batch.Manifest, restarte
 	if previous.Origin.Heaps+len(joined) > len(heaps) {
 		truncated = joined
 	}
-	counts, err := t.countHeaps(ctx, suspects, horizon, next)
+	counts, err := t.countHeaps(ctx, suspects, xmin, next)
 	if err != nil {
 		return nil, fmt.Errorf("look for a truncation: %w", err)
 	}
@@ -110,7 +111,7 @@ func (p heapsPast) kept(filing pg.Filing, c heapCount) bool {
 	}
 }
 
-func (t *Table) countHeaps(ctx context.Context, heaps []pg.Heap, horizon, next uint64) ([]heapCount, error) {
+func (t *Table) countHeaps(ctx context.Context, heaps []pg.Heap, xmin, next uint64) ([]heapCount, error) {
 	if len(heaps) == 0 {
 		return nil, nil
 	}
@@ -139,7 +140,7 @@ func (t *Table) countHeaps(ctx context.Context, heaps []pg.Heap, horizon, next u
   count(*) FILTER (WHERE a > filed), count(*) FILTER (WHERE a > filed AND a > %d)
 FROM (SELECT tableoid AS heap, age(xmin) AS a, NOT %s AS old, %s AS altered FROM %s WHERE %s) AS versions
 JOIN (VALUES %s) AS files(heap, filed) USING (heap) GROUP BY heap`,
-			r.Age(next), t.rowWrittenSince(r, horizon), altered, t.From, p.only, strings.Join(files, ", "))
+			r.Age(next), t.rowWrittenSince(r, xmin), altered, t.From, p.only, strings.Join(files, ", "))
 	})
 }
 

@@ -18,13 +18,13 @@ func version(r *pg.Reader) string {
 
 // writtenSince spells that a row of the given age was written from a transaction on, which depends on its window.
 // Zero stands for any row.
-func (t *Table) writtenSince(r *pg.Reader, age string, s bins, slot string, since func(batch.Window) uint64) string {
+func (t *Table) writtenSince(r *pg.Reader, age string, s bins, bin string, since func(batch.Window) uint64) string {
 	ages := func(w batch.Window) (youngest, oldest int32) { return t.agesSince(r, since(w)) }
-	youngest := s.each(slot, func(w batch.Window) int32 {
+	youngest := s.each(bin, func(w batch.Window) int32 {
 		youngest, _ := ages(w)
 		return youngest
 	})
-	oldest := s.each(slot, func(w batch.Window) int32 {
+	oldest := s.each(bin, func(w batch.Window) int32 {
 		_, oldest := ages(w)
 		return oldest
 	})

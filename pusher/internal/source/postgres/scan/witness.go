@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/pusher/internal/source/postgres/encode"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/pusher/internal/source/postgres/witness"
@@ -14,13 +15,13 @@ import (
 
 // NewWitness returns the collector of the transactions whose rows, within the shipments' windows, are all shipped.
 // A row that enters an unsteady filter later looks like a restore, which costs a reload and loses nothing.
-func (t *Table) NewWitness(shipments []Shipment) *witness.Collector {
+func (t *Table) NewWitness(shipments []source.Shipment) *witness.Collector {
 	if !t.KeepsVersions() {
 		return nil
 	}
 	from := t.Snapshot.Xmax - min(t.Snapshot.Xmax-firstOrdinaryID, batch.MaxXminAge)
 	for _, s := range shipments {
-		from = max(from, s.Since)
+		from = max(from, wantedWindow(s).Xmin)
 	}
 	fields, reading := t.Stored()
 	return witness.New(batch.Witness{ValueDigest: reading, From: from, To: max(from, t.Snapshot.Xmin)}, fields)

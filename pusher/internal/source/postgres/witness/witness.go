@@ -134,12 +134,3 @@ func Contradicts(now, was batch.Witness) bool {
 		return i < 0 || cell.Rows > was.Cells[i].Rows || (cell.Rows == was.Cells[i].Rows && cell.Sum != was.Cells[i].Sum)
 	})
 }
-
-// Rows counts a witness's rows.
-func Rows(w batch.Witness) int64 {
-	var rows int64
-	for _, cell := range w.Cells {
-		rows += cell.Rows
-	}
-	return rows
-}

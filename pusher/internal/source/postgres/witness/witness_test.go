@@ -64,7 +64,7 @@ func TestLaterTransactionsAreBounded(t *testing.T) {
 		rows = append(rows, row{100 + version, nil})
 	}
 	got := collect(batch.Witness{From: 10, To: 20}, rows)
-	if len(got.Later) != mostLater || Rows(got) != mostLater {
-		t.Errorf("%d transactions and %d rows, want %d of each", len(got.Later), Rows(got), mostLater)
+	if len(got.Later) != mostLater || got.Rows() != mostLater {
+		t.Errorf("%d transactions and %d rows, want %d of each", len(got.Later), got.Rows(), mostLater)
 	}
 }
