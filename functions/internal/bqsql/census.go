@@ -28,8 +28,8 @@ func CountWritten(t Table, columns []schema.Column) string {
 // CountCopies counts a history table's rows, and those dated on the day of takenAt or later. It reads only the latter's partitions.
 func CountCopies(t Table, columns []schema.Column, takenAt time.Time) string {
 	recent := "TRUE"
-	if hasColumn(columns, ValidFromColumn) {
-		recent = own(ValidFromColumn) + " >= " + day(takenAt)
+	if hasColumn(columns, schema.ValidFromColumn) {
+		recent = own(schema.ValidFromColumn) + " >= " + day(takenAt)
 	}
 	return fmt.Sprintf("SELECT (%s) AS n, (%[1]s WHERE %s) AS recent", CountRows(t), recent)
 }

@@ -8,12 +8,6 @@ import (
 	"waybill.invalid/shared/schema"
 )
 
-// A dated copy is valid from its day up to, but not on, the day of the next copy.
-const (
-	ValidFromColumn = schema.Reserved + "valid_from"
-	ValidToColumn   = schema.Reserved + "valid_to"
-)
-
 // History adds a snapshot to the table of dated copies.
 type History struct {
 	Table Table
@@ -27,16 +21,16 @@ func day(t time.Time) string { return "DATE " + String(t.UTC().Format(time.DateO
 
 func (h History) statements(s Shape) []string {
 	copies, today := h.Table.String()+" AS "+target, day(h.TakenAt)
-	outdated := own(ValidFromColumn) + " >= " + today
+	outdated := own(schema.ValidFromColumn) + " >= " + today
 	if h.Retention > 0 {
-		outdated += " OR " + own(ValidToColumn) + " <= " + day(h.TakenAt.Add(-h.Retention))
+		outdated += " OR " + own(schema.ValidToColumn) + " <= " + day(h.TakenAt.Add(-h.Retention))
 	}
 	stored := s.stored()
 	return []string{
 		"DELETE FROM " + copies + " WHERE " + outdated,
-		fmt.Sprintf("UPDATE %s SET %s = %s WHERE %s IS NULL", copies, ValidToColumn, today, own(ValidToColumn)),
+		fmt.Sprintf("UPDATE %s SET %s = %s WHERE %s IS NULL", copies, schema.ValidToColumn, today, own(schema.ValidToColumn)),
 		fmt.Sprintf("INSERT INTO %s (%s, %s, %s)\nSELECT %s, %s, %s FROM %s WHERE %s",
-			h.Table, ValidFromColumn, schema.ExactColumn, list(h.Names, ", ", Ident),
+			h.Table, schema.ValidFromColumn, schema.ExactColumn, list(h.Names, ", ", Ident),
 			today, stored.exact, strings.Join(stored.values, ", "), s.from(), live),
 	}
 }

@@ -36,18 +36,14 @@ var finalColumns = []schema.Column{
 	{Name: schema.RowColumn, Type: schema.Int64, Description: "Tells the row from every other. It changes with each write."},
 }
 
-var historyColumns = []schema.Column{
-	{Name: bqsql.ValidFromColumn, Type: schema.Date, Description: "The first UTC day for which this copy stands."},
-	{Name: bqsql.ValidToColumn, Type: schema.Date, Description: "The day of the next copy. NULL on the newest."},
-	exactColumn,
-}
+var historyColumns = slices.Concat(schema.ValidityColumns, []schema.Column{exactColumn})
 
 // destinations returns the tables that a batch writes, the final one first.
 func (t *table) destinations(m batch.Manifest) []destination {
 	all := []destination{{t.Warehouse.Final(t.target), m.Table, finalColumns}}
 	if m.History != nil {
 		dated := m.Table
-		dated.Partition, dated.Cluster = &schema.Partition{Column: bqsql.ValidFromColumn, Unit: "MONTH"}, []string{bqsql.ValidFromColumn}
+		dated.Partition, dated.Cluster = &schema.Partition{Column: schema.ValidFromColumn, Unit: "MONTH"}, []string{schema.ValidFromColumn}
 		all = append(all, destination{t.historyTable(), dated, historyColumns})
 	}
 	return all

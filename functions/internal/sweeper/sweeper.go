@@ -24,8 +24,6 @@ const (
 	tendTimeout = 2 * time.Minute
 	// reportReserve is the time kept back for reporting.
 	reportReserve = 90 * time.Second
-	// canaryPrefix starts the targets that `waybill check --cloud` may leave behind.
-	canaryPrefix = "waybill_canary_"
 )
 
 // Sweeper is one deployment's sweeper.
@@ -56,7 +54,7 @@ func (s Sweeper) Sweep(ctx context.Context) error {
 	s.each(tending, tables, s.tend)
 	failed := s.each(ctx, tables, s.report)
 	tables = slices.DeleteFunc(tables, func(t *swept) bool { return t.abandoned })
-	if !slices.ContainsFunc(tables, func(t *swept) bool { return !strings.HasPrefix(t.target, canaryPrefix) }) {
+	if !slices.ContainsFunc(tables, func(t *swept) bool { return !strings.HasPrefix(t.target, batch.CanaryPrefix) }) {
 		s.logStale(ctx, "*", "the pusher has never run", "install the package, and start waybill.timer")
 	}
 	s.publish(ctx, tables)
