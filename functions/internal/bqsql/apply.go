@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"waybill.invalid/shared/batch"
+	"waybill.invalid/shared/bill"
 	"waybill.invalid/shared/schema"
 )
 
@@ -30,8 +31,8 @@ type Apply struct {
 	// ByContent matches rows by the Comparable columns, for want of a key that stored rows have.
 	ByContent  bool
 	Comparable []int
-	// OnlyAdds says that no staged row can match a stored one, so none is read or changed.
-	OnlyAdds bool
+	// OnlyInserts says that no staged row can match a stored one, so none is read or changed.
+	OnlyInserts bool
 	// MayReturn says that a staged row could equal a marked one.
 	MayReturn bool
 	// Refills says that some records are record.Refill.
@@ -64,33 +65,51 @@ type Copy struct {
 // Script returns the transaction. Any failed check ends it with an error, which rolls it back.
 func (a Apply) Script() string {
 	statements := []string{"BEGIN TRANSACTION"}
-	if a.Ledger.Rebase {
-		statements = append(statements, a.checkUnapplied())
-	} else {
-		statements = append(statements, a.checkPredecessor())
+	for _, query := range bill.Transaction(a.OnlyInserts) {
+		statements = append(statements, a.sql(query.Statement)...)
 	}
-	statements = append(statements, a.preparations()...)
-	statements = append(statements, a.stage()...)
-	if !a.OnlyAdds {
-		statements = append(statements, a.plan())
-	}
-	for _, share := range a.shares() {
-		statements = append(statements, a.merge(share))
-	}
-	statements = append(statements, a.checkValues())
-	if len(a.Verify) > 0 {
-		statements = append(statements, a.checkWindows())
-	}
-	if a.History != nil {
-		statements = append(statements, a.History.statements(a.Shape)...)
-	}
-	statements = append(statements, a.appendToLedger(), "COMMIT TRANSACTION")
+	statements = append(statements, "COMMIT TRANSACTION")
 	return strings.Join(statements, ";\n\n") + ";\n"
+}
+
+// sql returns the SQL for one of the transaction's statements: none if this step has no need of it.
+func (a Apply) sql(statement bill.Statement) []string {
+	switch statement {
+	case bill.CheckPredecessor:
+		if a.Ledger.Rebase {
+			return []string{a.checkUnapplied()}
+		}
+		return []string{a.checkPredecessor()}
+	case bill.FixStoredRows:
+		return a.fixStoredRows()
+	case bill.Cast:
+		return a.stage()
+	case bill.Plan:
+		return []string{a.plan()}
+	case bill.Merge:
+		return a.merges()
+	case bill.CheckValues:
+		return []string{a.checkValues()}
+	case bill.CheckWindows:
+		if len(a.Verify) == 0 {
+			return nil
+		}
+		return []string{a.checkWindows()}
+	case bill.CopyToHistory:
+		if a.History == nil {
+			return nil
+		}
+		return a.History.statements(a.Shape)
+	case bill.AppendToLedger:
+		return []string{a.appendToLedger()}
+	default:
+		panic("no SQL for the statement " + statement)
+	}
 }
 
 func (a Apply) reach() []batch.Span { return slices.Concat(a.Written, a.Reach) }
 
-func (a Apply) preparations() []string {
+func (a Apply) fixStoredRows() []string {
 	var statements []string
 	if a.DropMarked {
 		statements = append(statements, fmt.Sprintf("DELETE FROM %s WHERE NOT (%s)", a.from(), live))
@@ -112,26 +131,29 @@ WHERE %[4]s AND IFNULL(%[5]s, 0) IN (
 
 // changes is each row to write, mark or delete, with its staged values.
 func (a Apply) changes() string {
-	if a.OnlyAdds {
+	if a.OnlyInserts {
 		return "(SELECT FALSE AS gone, s.* FROM staged AS s)"
 	}
 	return "(SELECT p.target, p.gone, s.* FROM plan AS p LEFT JOIN staged AS s ON s.id = p.source)"
 }
 
-// shares divides the changes among statements, so that each has a part of the partitions.
-func (a Apply) shares() []string {
+// merges returns one MERGE or, under Spread, several that each change a share of the partitions.
+func (a Apply) merges() []string {
 	p := a.Partition
 	if !a.Spread || p == nil || p.Unit == "" {
-		return []string{a.changes()}
+		return []string{a.merge(a.changes())}
 	}
-	axis, _ := schema.AxisOf(a.TypeOf(p.Column))
 	// A prime, so that weekly or hourly rows fall evenly too.
-	shares := make([]string, 11)
+	const shares = 11
+	axis, _ := schema.AxisOf(a.TypeOf(p.Column))
+	partitionValue := a.staged("c").values[a.Index(p.Column)]
+	var statements []string
 	for i := range shares {
-		shares[i] = fmt.Sprintf("(SELECT c.* FROM %s AS c WHERE IFNULL(MOD(ABS(DIV(%s, %d)), %d), 0) = %d)",
-			a.changes(), position(a.staged("c").values[a.Index(p.Column)], axis.Type), p.Width(axis), len(shares), i)
+		share := fmt.Sprintf("(SELECT c.* FROM %s AS c WHERE IFNULL(MOD(ABS(DIV(%s, %d)), %d), 0) = %d)",
+			a.changes(), position(partitionValue, axis.Type), p.Width(axis), shares, i)
+		statements = append(statements, a.merge(share))
 	}
-	return shares
+	return statements
 }
 
 func (a Apply) merge(changes string) string {
@@ -155,7 +177,7 @@ func (a Apply) merge(changes string) string {
 	}
 	insert := fmt.Sprintf("INSERT (%s)\n  VALUES (%s)", strings.Join(names, ", "), strings.Join(values, ", "))
 	head := fmt.Sprintf("MERGE INTO %s\nUSING %s AS %s\n", a.from(), changes, change)
-	if a.OnlyAdds {
+	if a.OnlyInserts {
 		// With no other clause, BigQuery does not bill for the partitions that change.
 		return head + "ON FALSE\nWHEN NOT MATCHED THEN " + insert
 	}

@@ -39,7 +39,7 @@ func TestScriptsAreThoseReviewed(t *testing.T) {
 	listed := []Listing{{Span: march, Batch: 7}}
 	scripts := map[string]string{"tally": Tally(base.Staging, base.Table) + "\n", "sketch": base.Sketch(base.Written, []int64{11, 13}) + "\n"}
 	for name, change := range map[string]func(*Apply){
-		"add":         func(a *Apply) { a.OnlyAdds = true },
+		"add":         func(a *Apply) { a.OnlyInserts = true },
 		"mark":        func(a *Apply) { a.Listings, a.MayReturn, a.Reach = listed, true, []batch.Span{{Null: true}} },
 		"passed_over": func(a *Apply) { a.Passed = Passed{Batch: 7, Hashes: []int64{11, 12}} },
 		"unsent":      func(a *Apply) { a.Unsent = batch.Unsent{Columns: []int{2}, Moves: 1} },

@@ -78,7 +78,7 @@ func (a Apply) appendToLedger() string {
 	switch {
 	case l.Rebase || a.DropMarked:
 		marked = fmt.Sprintf("(SELECT COUNTIF(NOT (%s)) FROM %s)", live, a.from())
-	case a.Deletes == batch.Mark && !a.OnlyAdds:
+	case a.Deletes == batch.Mark && !a.OnlyInserts:
 		marked += " + (SELECT COUNTIF(p.gone) - COUNTIF(p.was_marked) FROM plan AS p)"
 		if l.Unmarked != nil {
 			// A row whose mark someone has cleared is marked again, and must not count twice.

@@ -77,7 +77,7 @@ func (a Apply) stage() []string {
 
 func (a Apply) stageFrom(records string) string {
 	matching := ""
-	if !a.OnlyAdds {
+	if !a.OnlyInserts {
 		matching = fmt.Sprintf(", %s AS identity, %s AS slot", a.identity(a.staged("r")), a.listingSlot(a.staged("r")))
 	}
 	return fmt.Sprintf("CREATE TEMP TABLE staged AS\nSELECT r.*%s\nFROM (\n%s\n) AS r", matching, records)

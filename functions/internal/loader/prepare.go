@@ -49,7 +49,7 @@ func (t *table) prepare(ctx context.Context, waiting queue) error {
 	apply.Parts = slices.DeleteFunc(slices.Clone(parts), flawed)
 	if replaced.batch > 0 {
 		// The rows of a replaced batch may be the only copy left, but its stamps prove nothing any more.
-		apply.OnlyAdds, apply.Listings, apply.Verify, apply.History = false, nil, nil, nil
+		apply.OnlyInserts, apply.Listings, apply.Verify, apply.History = false, nil, nil, nil
 		step.Loss = lossOf(last, replaced, slices.DeleteFunc(parts, func(p batch.Part) bool { return !flawed(p) }))
 	} else {
 		apply.Ledger.Unmarked = last.unmarked()
@@ -76,6 +76,7 @@ func (t *table) prepare(ctx context.Context, waiting queue) error {
 // describe turns a group of batches into the transaction that applies them.
 func (t *table) describe(group queue, staging bqsql.Table, rebase bool) bqsql.Apply {
 	first, step := group[0], t.progress.Step
+	hasMarks := t.progress.Marked > 0 || rebase
 	a := bqsql.Apply{
 		Shape:      t.shape(first.Manifest),
 		Staging:    staging,
@@ -89,12 +90,12 @@ func (t *table) describe(group queue, staging bqsql.Table, rebase bool) bqsql.Ap
 		Comparable: t.comparable(first.Table),
 		Mend:       first.Repair,
 		DropMarked: first.DropMarked && first.Deletes == batch.Apply,
-		MayReturn:  first.Deletes == batch.Mark && (t.progress.Marked > 0 || rebase),
+		MayReturn:  first.MayMatchMarked(hasMarks),
 	}
 	a.Spread = t.progress.Failure != nil && strings.HasPrefix(t.progress.Failure.Cause, tooManyPartitions)
 	a.Ledger.Step, a.Ledger.Entries, a.Ledger.Rebase = step.ID, step.Receipts, rebase
 	a.Ledger.Predecessor, a.Ledger.Marked = t.progress.Ledgered, t.progress.Marked
-	a.OnlyAdds = !a.MayReturn && !slices.ContainsFunc(group, func(e entry) bool { return !e.onlyAdds() })
+	a.OnlyInserts = !slices.ContainsFunc(group, func(e entry) bool { return !e.OnlyInserts(hasMarks) })
 	for _, e := range group {
 		a.Reach = append(a.Reach, e.ExtraScanSpans...)
 		a.Refills = a.Refills || e.Refills
@@ -110,7 +111,7 @@ func (t *table) describe(group queue, staging bqsql.Table, rebase bool) bqsql.Ap
 		}
 	}
 	// Within one step, a row can go and then return.
-	a.MayReturn = a.MayReturn || (first.Deletes == batch.Mark && (len(group) > 1 || first.Changes != nil || a.Refills) && !a.OnlyAdds)
+	a.MayReturn = a.MayReturn || (first.Deletes == batch.Mark && (len(group) > 1 || first.Changes != nil || a.Refills) && !a.OnlyInserts)
 
 	for i, placed := range t.progress.ColumnMaps[t.target].Columns {
 		source := slices.IndexFunc(first.Table.Columns, placed.Is)

@@ -94,7 +94,7 @@ func (q queue) together(matchesByKey bool) queue {
 		parts, shipped, bytes = parts+len(e.Parts), shipped+len(e.Windows.Shipped()), bytes+e.Bytes()
 		startsAfresh := e.Replaces > 0 || e.AcceptTable || e.LayoutChanged || e.Repair || e.DropMarked || e.Sketch != nil || e.History != nil || first.History != nil
 		alike := e.Lineage == first.Lineage && e.Deletes == first.Deletes && e.Table.SameRecords(first.Table)
-		if e.invalid != nil || e.distant || e.CheckCounts() != nil || startsAfresh || !alike || (!matchesByKey && !e.onlyAdds()) ||
+		if e.invalid != nil || e.distant || e.CheckCounts() != nil || startsAfresh || !alike || (!matchesByKey && !e.OnlyAdds()) ||
 			parts > record.MaxParts || shipped > maxStepShipped || bytes > maxStepBytes {
 			break
 		}
@@ -153,15 +153,4 @@ func (e entry) unmarked() *int64 {
 		return nil
 	}
 	return new(e.Windows.Rows())
-}
-
-func (e entry) onlyAdds() bool {
-	if len(e.ExtraScanSpans) > 0 || e.Repair || e.Refills {
-		return false
-	}
-	if e.Changes != nil {
-		// Beside changes, a window is sent only to be counted.
-		return e.Changes.OnlyAdds && len(e.Changes.Truncations) == 0
-	}
-	return !slices.ContainsFunc(e.Windows.Shipped(), func(w batch.Window) bool { return w.Content != batch.AddedRows })
 }
