@@ -57,7 +57,12 @@ func manualArguments(t *testing.T, r *rig.Rig, command shown) (args, tables []st
 
 func TestManualsCommandsRun(t *testing.T) {
 	t.Parallel()
-	_, commands := manualExamples(t)
+	runManualCommands(t, presentManual(t))
+}
+
+func runManualCommands(t *testing.T, pages []manualPage) {
+	t.Helper()
+	_, commands := manualExamples(t, pages)
 	r := rig.New(t, rig.OwnPostgres("wal_level=logical"))
 	r.Source = r.OwnerURL()
 	r.PusherEnv = append(r.PusherEnv, "WAYBILL_BUCKET="+r.Env.Bucket, "PGHOST=127.0.0.1", "PGPORT="+r.Postgres.Port, "PGUSER="+r.Database, "PGDATABASE="+r.Database)

@@ -19,7 +19,12 @@ var foreignYAML = []string{"sources", "models", "vars", "groups"}
 
 func TestManualsConfigsRun(t *testing.T) {
 	t.Parallel()
-	blocks, _ := manualExamples(t)
+	runManualConfigs(t, presentManual(t))
+}
+
+func runManualConfigs(t *testing.T, pages []manualPage) {
+	t.Helper()
+	blocks, _ := manualExamples(t, pages)
 	for _, block := range blocks {
 		t.Run(block.page, func(t *testing.T) {
 			t.Parallel()

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -22,22 +23,32 @@ var (
 	manualMention = regexp.MustCompile(`(?:^|[\s/=(])waybill (?:init|check|push|status|retry|audit|report|dbt|cdc|version|completion)\b`)
 )
 
-// manualExamples returns each yaml block, and the arguments of each waybill command, in README.md and docs/.
-func manualExamples(t *testing.T) (blocks, commands []shown) {
+// repositoryRoot is the top of the clone, seen from this package.
+const repositoryRoot = "../.."
+
+// manualPage is one page of a manual. Its path is relative to repositoryRoot.
+type manualPage struct{ path, text string }
+
+// presentManual returns docs/*.md and README.md.
+func presentManual(t *testing.T) []manualPage {
 	t.Helper()
-	pages, err := filepath.Glob("../../docs/*.md")
-	if err != nil {
-		t.Fatal(err)
+	root := os.DirFS(repositoryRoot)
+	paths, err := fs.Glob(root, "docs/*.md")
+	mustSucceed(t, err)
+	var pages []manualPage
+	for _, path := range append(paths, "README.md") {
+		text, err := fs.ReadFile(root, path)
+		mustSucceed(t, err)
+		pages = append(pages, manualPage{path, string(text)})
 	}
-	if _, err := os.Stat("../../README.md"); err == nil {
-		pages = append(pages, "../../README.md")
-	}
-	for _, path := range pages {
-		content, err := os.ReadFile(path)
-		if err != nil {
-			t.Fatal(err)
-		}
-		page, text := filepath.Base(path), string(content)
+	return pages
+}
+
+// manualExamples returns each yaml block, and the arguments of each waybill command, in the pages.
+func manualExamples(t *testing.T, pages []manualPage) (blocks, commands []shown) {
+	t.Helper()
+	for _, p := range pages {
+		page, text := filepath.Base(p.path), p.text
 		var lines []string
 		for _, fence := range manualFence.FindAllStringSubmatch(text, -1) {
 			body := strings.Split(strings.ReplaceAll(fence[2], "\\\n", " "), "\n")
