@@ -34,7 +34,7 @@ func TestPublishedSchemaIsCurrent(t *testing.T) {
 }
 
 func TestDocumentedExamplesLoad(t *testing.T) {
-	for _, name := range []string{"config.md", "types.md"} {
+	for _, name := range []string{"config.md", "types.md", "tables.md", "private.md", "databases.md"} {
 		blocks := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(readDoc(t, name), -1)
 		if len(blocks) == 0 {
 			t.Errorf("%s has no yaml block", name)
