@@ -65,7 +65,7 @@ for errors.Is(err, store.ErrChanged) {
 		table: "by_key", steps: repeat(3, "stampede", "settle"), verdict: "doubled",
 	},
 	{
-		name: "checksum", program: functionSource, file: "functions/internal/loader/stage.go",
+		name: "checksum", program: functionSource, file: "functions/internal/staging/staging.go",
 		old: "!= p.Checksum", new: "!= p.Checksum && false",
 		table: "by_key", steps: repeat(2, "garble value", "settle", "catch up"), verdict: "altered",
 	},

@@ -66,7 +66,7 @@ type Step struct {
 	// Script is set once the step's job may be submitted. From then on the
 	// step ends only when that job is done.
 	Script string `json:"script,omitempty"`
-	// Alters names the table whose columns the script renames or widens, to Layout.
+	// Alters names the table whose columns the script renames or widens, to ColumnMap.
 	Alters    string     `json:"alters,omitempty"`
 	ColumnMap *ColumnMap `json:"layout,omitempty"`
 	// Loss is what the step's replaced batches have lost.
@@ -79,7 +79,7 @@ type Step struct {
 	Dated time.Time `json:"dated,omitzero"`
 }
 
-// Failure is the trouble with the batch after the applied one.
+// Failure is why the batch after the applied one is not applied.
 type Failure struct {
 	Batch      int64 `json:"batch"`
 	Generation int64 `json:"generation,string"`
@@ -87,7 +87,9 @@ type Failure struct {
 	Tried    int64  `json:"tried"`
 	Attempts int    `json:"attempts"`
 	Cause    string `json:"cause"`
-	Remedy   Remedy `json:"remedy"`
+	// Code is for decisions, and Cause for people.
+	Code   CauseCode `json:"code,omitempty"`
+	Remedy Remedy    `json:"remedy"`
 	// Final says that the retries are used up: the table waits.
 	Final bool      `json:"final,omitempty"`
 	At    time.Time `json:"at"`

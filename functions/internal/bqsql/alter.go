@@ -2,7 +2,6 @@ package bqsql
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"waybill.invalid/shared/schema"
@@ -23,15 +22,17 @@ func Alter(t Table, widened []schema.Column, renames []Rename) string {
 	for _, c := range widened {
 		statements = append(statements, fmt.Sprintf("ALTER TABLE %s ALTER COLUMN %s SET DATA TYPE %s", t, Ident(c.Name), c.Type))
 	}
+	var clauses []string
 	for _, r := range renames {
 		if r.Copies {
-			statements = append(statements, fmt.Sprintf("UPDATE %s AS %s SET %s = %s WHERE %[4]s IS NOT NULL", t, target, Ident(r.To), own(Ident(r.From))))
+			statements = append(statements, fmt.Sprintf("UPDATE %s AS %s SET %s = %s WHERE %[4]s IS NOT NULL",
+				t, target, Ident(r.To), own(Ident(r.From))))
+		} else {
+			clauses = append(clauses, "RENAME COLUMN "+Ident(r.From)+" TO "+Ident(r.To))
 		}
 	}
-	if renames = slices.DeleteFunc(slices.Clone(renames), func(r Rename) bool { return r.Copies }); len(renames) > 0 {
-		statements = append(statements, "ALTER TABLE "+t.String()+" "+list(renames, ", ", func(r Rename) string {
-			return "RENAME COLUMN " + Ident(r.From) + " TO " + Ident(r.To)
-		}))
+	if len(clauses) > 0 {
+		statements = append(statements, "ALTER TABLE "+t.String()+" "+strings.Join(clauses, ", "))
 	}
 	return strings.Join(statements, ";\n")
 }

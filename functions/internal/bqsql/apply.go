@@ -21,10 +21,12 @@ type Apply struct {
 	// FirstRow is above every row id in the table.
 	FirstRow int64
 
-	// Written is where the staged rows lie; Reach is where else their keys may be stored.
-	Written, Reach []batch.Span
+	// Written is where the staged rows lie.
+	Written []batch.Span
+	// ExtraScanSpans is where else their keys may be stored.
+	ExtraScanSpans []batch.Span
 	Listings       []Listing
-	Passed         Passed
+	NotInSketch    NotInSketch
 	// Verify holds the windows whose stamps the result must equal.
 	Verify batch.Windows
 
@@ -43,10 +45,11 @@ type Apply struct {
 	// Spread says that the rows lie in more partitions than one statement may change.
 	Spread bool
 
-	Mend, DropMarked bool
-	Mirror           *Mirror
-	Copies           []Copy
-	History          *History
+	// Repair and DropMarked are as in batch.Manifest.
+	Repair, DropMarked bool
+	Mirror             *Mirror
+	Copies             []Copy
+	History            *History
 }
 
 // Mirror is a partition column that is written from a column of another name or type.
@@ -76,7 +79,7 @@ func (a Apply) Script() string {
 func (a Apply) sql(statement bill.Statement) []string {
 	switch statement {
 	case bill.CheckPredecessor:
-		if a.Ledger.Rebase {
+		if a.Ledger.AcceptTable {
 			return []string{a.checkUnapplied()}
 		}
 		return []string{a.checkPredecessor()}
@@ -107,7 +110,7 @@ func (a Apply) sql(statement bill.Statement) []string {
 	}
 }
 
-func (a Apply) reach() []batch.Span { return slices.Concat(a.Written, a.Reach) }
+func (a Apply) scanSpans() []batch.Span { return slices.Concat(a.Written, a.ExtraScanSpans) }
 
 func (a Apply) fixStoredRows() []string {
 	var statements []string
@@ -119,12 +122,12 @@ func (a Apply) fixStoredRows() []string {
 		statements = append(statements, fmt.Sprintf("UPDATE %s SET %s = CAST(%s.%s AS %s) WHERE %[3]s.%[2]s IS NULL",
 			a.from(), name, target, Ident(c.From), a.Columns[c.Column].Type))
 	}
-	if a.Mend {
+	if a.Repair {
 		// Rows that someone inserted or copied lack an id of their own. Negative ids are never staged.
 		statements = append(statements, fmt.Sprintf(`UPDATE %[1]s SET %[2]s = -1 - (FARM_FINGERPRINT(GENERATE_UUID()) & %[3]d)
 WHERE %[4]s AND IFNULL(%[5]s, 0) IN (
   SELECT IFNULL(%[5]s, 0) FROM %[1]s WHERE %[4]s GROUP BY %[5]s HAVING COUNT(*) > 1 OR COUNT(%[5]s) = 0)`,
-			a.from(), schema.RowColumn, int64(1<<62-1), a.within(a.reach()), own(schema.RowColumn)))
+			a.from(), schema.RowColumn, int64(1<<62-1), a.within(a.scanSpans()), own(schema.RowColumn)))
 	}
 	return statements
 }
@@ -159,16 +162,22 @@ func (a Apply) merges() []string {
 func (a Apply) merge(changes string) string {
 	const change = schema.Reserved + "m"
 	staged := a.staged(change)
-	names := append(make([]string, 0, len(a.Names)+7),
-		schema.RowColumn, schema.VersionColumn, schema.ExactColumn, schema.BatchColumn, schema.LoadedAtColumn, schema.DeletedAtColumn)
-	values := slices.Concat([]string{staged.id, staged.version, staged.exact, change + ".batch",
-		"CURRENT_TIMESTAMP()", "IF(" + change + ".gone, CURRENT_TIMESTAMP(), NULL)"}, staged.values)
+	names := []string{
+		schema.RowColumn, schema.VersionColumn, schema.ExactColumn,
+		schema.BatchColumn, schema.LoadedAtColumn, schema.DeletedAtColumn,
+	}
+	values := []string{
+		staged.id, staged.version, staged.exact,
+		change + ".batch", "CURRENT_TIMESTAMP()", "IF(" + change + ".gone, CURRENT_TIMESTAMP(), NULL)",
+	}
+	values = append(values, staged.values...)
 	for _, name := range a.Names {
 		names = append(names, Ident(name))
 	}
 	updates := slices.Clone(values)
 	if m := a.Mirror; m != nil {
-		names, values = append(names, Ident(m.Name)), append(values, change+".mirror")
+		names = append(names, Ident(m.Name))
+		values = append(values, change+".mirror")
 		update := change + ".mirror"
 		if m.Type != a.Columns[m.Column].Type {
 			update = fmt.Sprintf("IFNULL(%s.%s, %s)", target, Ident(m.Name), update)
@@ -192,5 +201,5 @@ func (a Apply) merge(changes string) string {
 WHEN MATCHED AND %s IS NULL THEN %s
 WHEN MATCHED THEN UPDATE SET %s
 WHEN NOT MATCHED AND %[4]s IS NOT NULL THEN %[7]s`,
-		own(schema.RowColumn), change, a.within(a.reach()), staged.id, leave, strings.Join(updates, ", "), insert)
+		own(schema.RowColumn), change, a.within(a.scanSpans()), staged.id, leave, strings.Join(updates, ", "), insert)
 }

@@ -26,7 +26,8 @@ func applyTo(table schema.Table, windows batch.Windows) Apply {
 		Deletes: batch.Mark, FirstRow: 1000, Written: windows.Spans(), Verify: windows,
 	}
 	for i, c := range table.Columns {
-		a.Names, a.Comparable = append(a.Names, c.Name), append(a.Comparable, i)
+		a.Names = append(a.Names, c.Name)
+		a.Comparable = append(a.Comparable, i)
 	}
 	return a
 }
@@ -37,17 +38,17 @@ func TestScriptsAreThoseReviewed(t *testing.T) {
 		{Name: "id", Type: schema.Int64}, {Name: "day", Type: schema.Date}, {Name: "it's", Type: schema.String},
 	}}, batch.Windows{{Span: march, Stamp: batch.Stamp{Rows: 30, Versions: 900}}})
 	listed := []Listing{{Span: march, Batch: 7}}
-	scripts := map[string]string{"tally": Tally(base.Staging, base.Table) + "\n", "sketch": base.Sketch(base.Written, []int64{11, 13}) + "\n"}
+	scripts := map[string]string{"checksums": Checksums(base.Staging, base.Table) + "\n", "sketch": base.Sketch(base.Written, []int64{11, 13}) + "\n"}
 	for name, change := range map[string]func(*Apply){
-		"add":         func(a *Apply) { a.OnlyInserts = true },
-		"mark":        func(a *Apply) { a.Listings, a.MayReturn, a.Reach = listed, true, []batch.Span{{Null: true}} },
-		"passed_over": func(a *Apply) { a.Passed = Passed{Batch: 7, Hashes: []int64{11, 12}} },
-		"unsent":      func(a *Apply) { a.Unsent = batch.Unsent{Columns: []int{2}, Moves: 1} },
+		"add":           func(a *Apply) { a.OnlyInserts = true },
+		"mark":          func(a *Apply) { a.Listings, a.MayReturn, a.ExtraScanSpans = listed, true, []batch.Span{{Null: true}} },
+		"not_in_sketch": func(a *Apply) { a.NotInSketch = NotInSketch{Batch: 7, Hashes: []int64{11, 12}} },
+		"unsent":        func(a *Apply) { a.Unsent = batch.Unsent{Columns: []int{2}, Moves: 1} },
 		"apply_without_key": func(a *Apply) {
 			a.Listings, a.Key, a.ByContent, a.Deletes = listed, nil, true, batch.Apply
 		},
 		"salvage_for_reload": func(a *Apply) {
-			a.Key, a.Verify, a.Mend, a.Ledger.Rebase = []string{"id", "it's"}, nil, true, true
+			a.Key, a.Verify, a.Repair, a.Ledger.AcceptTable = []string{"id", "it's"}, nil, true, true
 			a.Parts = []batch.Part{{Tag: 70001, Records: 5}, {Tag: 70003, Records: 2}}
 		},
 	} {

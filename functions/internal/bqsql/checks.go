@@ -37,7 +37,7 @@ func FailedCheck(message string) (check Check, cause string, found bool) {
 	return "", "", false
 }
 
-// raise spells an error whose text is made of SQL expressions.
+// raise formats an error whose text is made of SQL expressions.
 func (c Check) raise(pieces ...string) string {
 	return fmt.Sprintf("ERROR(CONCAT(%s, %s, %s))", String(c.opening()), strings.Join(pieces, ", "), String(closing))
 }
@@ -72,7 +72,8 @@ func (a Apply) checkUnapplied() string {
 
 // checkValues proves that each row written is in the table once, with the staged values.
 func (a Apply) checkValues() string {
-	staged, stored := a.staged("c"), a.stored()
+	staged := a.staged("c")
+	stored := a.stored()
 	return fmt.Sprintf(`SELECT IF(COUNT(*) > 0, %s, 0)
 FROM (
   SELECT r.id
@@ -107,15 +108,15 @@ FROM (
     IFNULL(f.n, 0) AS n, IFNULL(f.distinct_keys, 0) AS distinct_keys, IFNULL(f.versions, 0) AS versions
   FROM %s AS w
   LEFT JOIN (
-    SELECT r.slot, COUNT(*) AS n, COUNT(DISTINCT r.identity) AS distinct_keys, SUM(r.version) AS versions
-    FROM (SELECT %s AS slot, %s AS identity, %s AS version FROM %s WHERE %s AND %s) AS r
-    GROUP BY r.slot) AS f ON f.slot = w.slot) AS d
+    SELECT r.bin, COUNT(*) AS n, COUNT(DISTINCT r.identity) AS distinct_keys, SUM(r.version) AS versions
+    FROM (SELECT %s AS bin, %s AS identity, %s AS version FROM %s WHERE %s AND %s) AS r
+    GROUP BY r.bin) AS f ON f.bin = w.bin) AS d
 WHERE d.n != d.source_rows OR d.distinct_keys != d.n OR d.versions != d.source_versions`,
 		CheckWindow.raise(String("in "), text("COUNT(*)"), String(" windows the source's count is "), text("SUM(d.source_rows)"),
 			String(", but BigQuery would have "), text("SUM(d.n)"), String(" rows with "), text("SUM(d.distinct_keys)"),
 			String(" keys"), "IF(COUNTIF(d.versions != d.source_versions) > 0, ' and other versions', '')"),
-		inline([]string{"slot", "n", "versions"}, rows),
-		slot(a.cursor(stored), a.Axis(), bounds), identity, stored.version, a.from(), live, a.within(spans))
+		inline([]string{"bin", "n", "versions"}, rows),
+		bin(a.cursor(stored), a.Axis(), bounds), identity, stored.version, a.from(), live, a.within(spans))
 }
 
 // CountRows counts a table's rows, which BigQuery does without reading any.

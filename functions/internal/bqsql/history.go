@@ -20,7 +20,8 @@ type History struct {
 func day(t time.Time) string { return "DATE " + String(t.UTC().Format(time.DateOnly)) }
 
 func (h History) statements(s Shape) []string {
-	copies, today := h.Table.String()+" AS "+target, day(h.TakenAt)
+	copies := h.Table.String() + " AS " + target
+	today := day(h.TakenAt)
 	outdated := own(schema.ValidFromColumn) + " >= " + today
 	if h.Retention > 0 {
 		outdated += " OR " + own(schema.ValidToColumn) + " <= " + day(h.TakenAt.Add(-h.Retention))

@@ -37,9 +37,9 @@ type Ledger struct {
 	Step string
 	// Predecessor is the last batch recorded so far, and Marked its count of marked rows.
 	Predecessor, Marked int64
-	// Rebase trusts neither.
-	Rebase  bool
-	Entries []batch.Receipt
+	// AcceptTable trusts neither.
+	AcceptTable bool
+	Entries     []batch.Receipt
 	// Unmarked is how many unmarked rows the transaction leaves. It is nil if the stamps do not tell.
 	Unmarked *int64
 }
@@ -76,7 +76,7 @@ func (a Apply) appendToLedger() string {
 	// Counting the marks would read every partition, so the count is carried forward where it can be.
 	marked := number(l.Marked)
 	switch {
-	case l.Rebase || a.DropMarked:
+	case l.AcceptTable || a.DropMarked:
 		marked = fmt.Sprintf("(SELECT COUNTIF(NOT (%s)) FROM %s)", live, a.from())
 	case a.Deletes == batch.Mark && !a.OnlyInserts:
 		marked += " + (SELECT COUNTIF(p.gone) - COUNTIF(p.was_marked) FROM plan AS p)"

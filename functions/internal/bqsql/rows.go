@@ -17,7 +17,7 @@ type Shape struct {
 	Names []string
 }
 
-// row spells the parts of a staged or a stored row, so that an expression over rows is written once.
+// row formats the parts of a staged or a stored row, so that an expression over rows is written once.
 type row struct {
 	values             []string
 	exact, id, version string
@@ -33,7 +33,7 @@ func (s Shape) staged(alias string) row {
 	return r
 }
 
-// stored spells a row of the final table. Its alias cannot be the name of a column.
+// stored formats a row of the final table. Its alias cannot be the name of a column.
 func (s Shape) stored() row {
 	r := row{exact: own(schema.ExactColumn), id: own(schema.RowColumn), version: own(schema.VersionColumn)}
 	for _, name := range s.Names {

@@ -19,8 +19,8 @@ func StagingColumns(t schema.Table) []string {
 
 func field(column int) string { return "c" + number(column) }
 
-// Tally counts and checksums each part's records as BigQuery has read them.
-func Tally(staging Table, t schema.Table) string {
+// Checksums counts and checksums each part's records as BigQuery has read them.
+func Checksums(staging Table, t schema.Table) string {
 	fields := list(StagingColumns(t)[1:], ", ", func(name string) string { return "s." + name })
 	return fmt.Sprintf(`SELECT IFNULL(s.tag, '') AS tag, COUNT(*) AS records,
   CAST(SUM(CAST(FARM_FINGERPRINT(ARRAY_TO_STRING([%s], %s, %s)) AS NUMERIC)) AS STRING) AS checksum
@@ -52,7 +52,7 @@ func scalar(text string, t schema.Type) string {
 	case schema.Geography:
 		return "ST_GEOGFROM(" + text + ")"
 	case schema.Timestamp:
-		// The zone is spelt out because a project can change its default.
+		// The zone is written out because a project can change its default.
 		return "CAST(CONCAT(" + text + ", '+00') AS TIMESTAMP)"
 	default:
 		return fmt.Sprintf("CAST(%s AS %s)", text, t)
@@ -67,7 +67,7 @@ func nearest(text string, t schema.Type) string {
 	return "SAFE_" + scalar(text, t)
 }
 
-// stage casts the records once, and gives each a row id, an identity and a slot.
+// stage casts the records once, and gives each a row id, an identity and a bin.
 func (a Apply) stage() []string {
 	if len(a.Unsent.Columns) > 0 {
 		return a.stageUnsent()
@@ -78,24 +78,32 @@ func (a Apply) stage() []string {
 func (a Apply) stageFrom(records string) string {
 	matching := ""
 	if !a.OnlyInserts {
-		matching = fmt.Sprintf(", %s AS identity, %s AS slot", a.identity(a.staged("r")), a.listingSlot(a.staged("r")))
+		matching = fmt.Sprintf(", %s AS identity, %s AS bin", a.identity(a.staged("r")), a.listingBin(a.staged("r")))
 	}
 	return fmt.Sprintf("CREATE TEMP TABLE staged AS\nSELECT r.*%s\nFROM (\n%s\n) AS r", matching, records)
 }
 
-// records spells the records, cast and with row ids. Head reads what follows the op's letter.
-func (a Apply) records(head string) string {
+// casts reads each column's field, in the staging table s, as the column's type.
+func (s Shape) casts() []string {
 	var casts []string
-	for i, c := range a.Columns {
+	for i, c := range s.Columns {
 		casts = append(casts, typed("s."+field(i), c.Type)+" AS "+field(i))
 	}
+	return casts
+}
+
+// records formats the records, cast and with row ids. Head reads what follows the op's letter.
+func (a Apply) records(head string) string {
+	casts := a.casts()
 	if m := a.Mirror; m != nil {
 		casts = append(casts, nearest("s."+field(m.Column), m.Type)+" AS mirror")
 	}
 	// Records are numbered within their part, since BigQuery would number a whole table on one worker.
-	offsets, earlier := [][]string{{String("none"), "0"}}, int64(0)
+	offsets := [][]string{{String("none"), "0"}}
+	var earlier int64
 	for _, p := range a.Parts {
-		offsets, earlier = append(offsets, []string{String(number(p.Tag)), number(earlier)}), earlier+p.Records
+		offsets = append(offsets, []string{String(number(p.Tag)), number(earlier)})
+		earlier += p.Records
 	}
 	return fmt.Sprintf(`  SELECT %d + p.earlier + ROW_NUMBER() OVER (PARTITION BY s.tag) AS id, DIV(CAST(s.tag AS INT64), %d) AS batch,
     SUBSTR(s.op, 1, 1) AS op, %s,

@@ -22,25 +22,25 @@ var HealthColumns = []schema.Column{
 	{Name: "swept_at", Type: schema.Timestamp},
 }
 
-// MaxFindings keeps a statement under BigQuery's 1,024k characters, even with the longest names.
-const MaxFindings = 2000
+// MaxHealthRows keeps a statement under BigQuery's 1,024k characters, even with the longest names.
+const MaxHealthRows = 2000
 
 // forgetAfter is how long a row outlives its table's objects in the bucket.
 const forgetAfter = 7 * 24 * time.Hour
 
-// Finding is what a sweep has found of one table.
-type Finding struct {
+// TableHealth is what a sweep has found of one table.
+type TableHealth struct {
 	Target    string
 	Condition batch.Condition
 	// Through is zero if the sweep cannot vouch for the table.
 	Through time.Time
 }
 
-// RecordHealth stores up to MaxFindings findings. A verified-through time never
+// RecordHealth stores up to MaxHealthRows tables. A verified-through time never
 // moves back, nor past the sweep, whatever the pusher's clock says.
-func RecordHealth(health Table, findings []Finding, sweptAt time.Time) string {
-	rows := make([][]string, len(findings))
-	for i, f := range findings {
+func RecordHealth(health Table, tables []TableHealth, sweptAt time.Time) string {
+	rows := make([][]string, len(tables))
+	for i, f := range tables {
 		if f.Through.After(sweptAt) {
 			f.Through = sweptAt
 		}

@@ -10,9 +10,9 @@ import (
 )
 
 func TestTheLargestHealthStatementFitsAQuery(t *testing.T) {
-	longest := Finding{Target: strings.Repeat("x", 250), Condition: batch.RowsLost, Through: time.Now()}
+	longest := TableHealth{Target: strings.Repeat("x", 250), Condition: batch.RowsLost, Through: time.Now()}
 	health := Table{Project: "p", Dataset: strings.Repeat("d", 1024), Name: HealthTable}
-	if sql := RecordHealth(health, slices.Repeat([]Finding{longest}, MaxFindings), time.Now()); len(sql) > 1_024_000 {
+	if sql := RecordHealth(health, slices.Repeat([]TableHealth{longest}, MaxHealthRows), time.Now()); len(sql) > 1_024_000 {
 		t.Fatalf("%d characters", len(sql))
 	}
 }

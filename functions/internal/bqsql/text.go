@@ -45,17 +45,17 @@ func quote(text string, mark rune) string {
 	return b.String()
 }
 
-func list[T any](items []T, separator string, spell func(T) string) string {
+func list[T any](items []T, separator string, format func(T) string) string {
 	texts := make([]string, len(items))
 	for i, item := range items {
-		texts[i] = spell(item)
+		texts[i] = format(item)
 	}
 	return strings.Join(texts, separator)
 }
 
 func number[T int | int64](n T) string { return strconv.FormatInt(int64(n), 10) }
 
-// inline spells rows as a table. Only the first row needs to name its fields.
+// inline formats rows as a table. Only the first row needs to name its fields.
 func inline(names []string, rows [][]string) string {
 	first := make([]string, len(names))
 	for i, name := range names {
@@ -77,7 +77,7 @@ func bound(axis schema.Axis, position int64) string {
 	}
 }
 
-// position spells where a date or a timestamp lies on its axis.
+// position formats where a date or a timestamp lies on its axis.
 func position(value string, t schema.Type) string {
 	switch t {
 	case schema.Date:
@@ -118,20 +118,20 @@ func covering(cursor string, axis schema.Axis, spans []batch.Span) string {
 	}) + ")"
 }
 
-// slot computes what batch.Span.Slots describes.
-func slot(cursor string, axis schema.Axis, bounds []int64) string {
+// bin computes what batch.Span.Bins describes.
+func bin(cursor string, axis schema.Axis, bounds []int64) string {
 	switch {
 	case axis.Type == "":
 		return "0"
 	case len(bounds) == 0:
 		return fmt.Sprintf("IF(%s IS NULL, %d, 0)", cursor, batch.NullBin)
 	default:
-		spell := func(position int64) string { return bound(axis, position) }
-		return fmt.Sprintf("IFNULL(RANGE_BUCKET(%s, [%s]), %d)", cursor, list(bounds, ", ", spell), batch.NullBin)
+		format := func(position int64) string { return bound(axis, position) }
+		return fmt.Sprintf("IFNULL(RANGE_BUCKET(%s, [%s]), %d)", cursor, list(bounds, ", ", format), batch.NullBin)
 	}
 }
 
-// fingerprint spells values as one short string that differs if any of them does.
+// fingerprint formats values as one short string that differs if any of them does.
 // It also compares the types that have no = operator, and NULL and NaN with themselves.
 func fingerprint(values []string) string {
 	fields := make([]string, len(values))

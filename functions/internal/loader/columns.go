@@ -2,12 +2,12 @@ package loader
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
 	"waybill.invalid/functions/internal/bqsql"
-	"waybill.invalid/functions/internal/layout"
+	"waybill.invalid/functions/internal/columns"
+	"waybill.invalid/functions/internal/failure"
 	"waybill.invalid/functions/internal/warehouse"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/schema"
@@ -16,77 +16,62 @@ import (
 
 // destination is a BigQuery table that follows the source's columns.
 type destination struct {
-	name   bqsql.Table
+	table  bqsql.Table
 	wanted schema.Table
 	// own are the columns that Waybill adds.
 	own []schema.Column
 }
 
-var exactColumn = schema.Column{
-	Name: schema.ExactColumn, Type: schema.String,
-	Description: "JSON: the source's exact text for each value of this row that its column cannot hold.",
-}
-
-var finalColumns = []schema.Column{
-	{Name: schema.DeletedAtColumn, Type: schema.Timestamp, Description: "When the row was found gone from the source. NULL while it is there."},
-	exactColumn,
-	{Name: schema.VersionColumn, Type: schema.Int64, Description: "The row's xmin in PostgreSQL."},
-	{Name: schema.BatchColumn, Type: schema.Int64, Description: "The batch that last wrote the row's values."},
-	{Name: schema.LoadedAtColumn, Type: schema.Timestamp, Description: "When that batch was merged."},
-	{Name: schema.RowColumn, Type: schema.Int64, Description: "Tells the row from every other. It changes with each write."},
-}
-
-var historyColumns = slices.Concat(schema.ValidityColumns, []schema.Column{exactColumn})
+func (t *table) finalTable() bqsql.Table { return t.Warehouse.Final(t.target) }
 
 // destinations returns the tables that a batch writes, the final one first.
 func (t *table) destinations(m batch.Manifest) []destination {
-	all := []destination{{t.Warehouse.Final(t.target), m.Table, finalColumns}}
+	all := []destination{{t.finalTable(), m.Table, columns.AddedToFinal}}
 	if m.History != nil {
 		dated := m.Table
-		dated.Partition, dated.Cluster = &schema.Partition{Column: schema.ValidFromColumn, Unit: "MONTH"}, []string{schema.ValidFromColumn}
-		all = append(all, destination{t.historyTable(), dated, historyColumns})
+		dated.Partition = &schema.Partition{Column: schema.ValidFromColumn, Unit: "MONTH"}
+		dated.Cluster = []string{schema.ValidFromColumn}
+		all = append(all, destination{t.historyTable(), dated, columns.AddedToHistory})
 	}
 	return all
 }
 
-func (t *table) setLayout(name string, l batch.ColumnMap) {
-	if t.progress.ColumnMaps == nil {
-		t.progress.ColumnMaps = map[string]batch.ColumnMap{}
-	}
-	t.progress.ColumnMaps[name] = l
-}
-
 // planColumns compares a destination with the first waiting batch.
-func (t *table) planColumns(ctx context.Context, d destination, waiting queue) (layout.Change, error) {
-	stored, err := t.Warehouse.Get(ctx, d.name)
+func (t *table) planColumns(ctx context.Context, d destination, waiting queue) (columns.Change, error) {
+	stored, err := t.Warehouse.Get(ctx, d.table)
 	if err != nil {
-		return layout.Change{}, explain(err)
+		return columns.Change{}, failure.FromBigQuery(err)
 	}
-	var actual layout.Actual
+	isFinal := d.table.Name == t.target
+	var actual columns.Actual
 	if stored != nil {
-		actual.Columns, actual.HasUnfit = stored.Columns, d.name.Name == t.target && t.progress.Unfit > 0
+		actual.Columns = stored.Columns
+		actual.HasUnfit = isFinal && t.progress.Unfit > 0
 		if stored.Partition != nil {
-			actual.Pinned = stored.Partition.Column
+			actual.PartitionColumn = stored.Partition.Column
 		}
 	}
-	change := layout.Plan(actual, t.progress.ColumnMaps[d.name.Name].Columns, d.wanted, waiting[0].Batch)
-	if change.Missing != "" && d.name.Name == t.target && !waiting.rebases() {
-		cause := fmt.Sprintf("column %q was dropped from the final table", change.Missing)
+	change := columns.Plan(actual, t.progress.ColumnMaps[d.table.Name].Columns, d.wanted, waiting[0].Batch)
+	if change.Missing != "" && isFinal && !waiting.acceptsTable() {
 		if stored == nil {
-			cause = "the final table was dropped"
+			return change, failure.New(batch.Reload, "the final table was dropped")
 		}
-		return change, &fault{cause: cause, remedy: batch.Reload}
+		return change, failure.New(batch.Reload, "column %q was dropped from the final table", change.Missing)
 	}
 	if change.Missing != "" && stored != nil {
-		if err := t.noteDroppedColumn(ctx, d.name, change.Missing, waiting[0].Manifest); err != nil {
+		if err := t.noteDroppedColumn(ctx, d.table, change.Missing, waiting[0].Manifest); err != nil {
 			return change, err
 		}
 	}
 	if !change.Alters() {
 		return change, nil
 	}
-	ready := stored.Table
-	if slices.ContainsFunc(stored.Cluster, change.Touches) {
+	return change, t.updateTable(ctx, stored, beforeAlter(stored.Table, change))
+}
+
+// beforeAlter returns the definition that a table must have for a change's script to run.
+func beforeAlter(ready warehouse.Table, change columns.Change) warehouse.Table {
+	if slices.ContainsFunc(ready.Cluster, change.Touches) {
 		// BigQuery alters no clustering column. The next step sets the clustering again.
 		ready.Cluster = nil
 	}
@@ -96,13 +81,47 @@ func (t *table) planColumns(ctx context.Context, d destination, waiting queue) (
 			Name: kept, Type: schema.String, Description: schema.ExactColumn + " as it was when a column stopped being written.",
 		})
 	}
-	return change, t.update(ctx, stored, ready)
+	return ready
 }
 
-// conform creates a destination, or gives it the columns, descriptions and
-// clustering that it lacks. What a user has set there instead stays.
-func (t *table) conform(ctx context.Context, d destination) error {
-	known := t.progress.ColumnMaps[d.name.Name]
+// ensureTables readies every table that a batch writes.
+func (t *table) ensureTables(ctx context.Context, m batch.Manifest) error {
+	for _, d := range t.destinations(m) {
+		if err := t.ensureTable(ctx, d); err != nil {
+			return err
+		}
+	}
+	return t.ensureLedger(ctx)
+}
+
+// ensureTable creates a destination, or gives it the columns, descriptions and clustering that it lacks.
+func (t *table) ensureTable(ctx context.Context, d destination) error {
+	stored, err := t.Warehouse.Get(ctx, d.table)
+	if err != nil {
+		return failure.FromBigQuery(err)
+	}
+	definition, columnMap := d.define(stored, t.progress.ColumnMaps[d.table.Name])
+	if stored == nil {
+		err = failure.FromBigQuery(t.Warehouse.Create(ctx, d.table, definition))
+	} else {
+		err = t.updateTable(ctx, stored, definition)
+	}
+	if err != nil {
+		return err
+	}
+	// A table's row count can lag, so the progress must agree that it is empty.
+	if stored == nil || (stored.Rows == 0 && t.progress.Rows == 0) {
+		for i := range d.wanted.Columns {
+			columnMap.Columns[i].Filled = true
+		}
+	}
+	setColumnMap(&t.progress, d.table.Name, columnMap)
+	return nil
+}
+
+// define returns the definition that a destination is to have, and its column map then.
+// stored is nil if there is no table yet. What a user has set in it stays.
+func (d destination) define(stored *warehouse.Stored, known batch.ColumnMap) (warehouse.Table, batch.ColumnMap) {
 	known.Columns = slices.Clone(known.Columns)
 	nameOf := func(name string) string {
 		if i := d.wanted.Index(name); i >= 0 {
@@ -110,58 +129,46 @@ func (t *table) conform(ctx context.Context, d destination) error {
 		}
 		return name
 	}
-	stored, err := t.Warehouse.Get(ctx, d.name)
-	if err != nil {
-		return explain(err)
-	}
 	var want warehouse.Table
 	if stored != nil {
 		want = stored.Table
 		want.Columns = slices.Clone(stored.Columns)
+	} else if d.wanted.Partition != nil {
+		want.Partition = new(*d.wanted.Partition)
+		want.Partition.Column = nameOf(want.Partition.Column)
 	}
 	want.TagsFrom = map[string]string{}
+	leftBehind := known.Columns[len(d.wanted.Columns):]
 	for i, c := range d.wanted.Columns {
-		placed := &known.Columns[i]
-		if want.Column(placed.Name) == nil {
-			want.TagsFrom[placed.Name] = layout.Predecessor(known.Columns[len(d.wanted.Columns):], *placed)
-			want.Columns = append(want.Columns, schema.Column{Name: placed.Name, Type: placed.Type})
+		mapped := &known.Columns[i]
+		if want.Column(mapped.Name) == nil {
+			want.TagsFrom[mapped.Name] = columns.Predecessor(leftBehind, *mapped)
+			want.Columns = append(want.Columns, schema.Column{Name: mapped.Name, Type: mapped.Type})
 		}
-		placed.Filled = placed.Filled || stored == nil || (stored.Rows == 0 && t.progress.Rows == 0)
-		follow(&want.Column(placed.Name).Description, &placed.Description, c.Description)
+		followComment(&want.Column(mapped.Name).Description, &mapped.Description, c.Description)
 	}
 	for _, c := range d.own {
 		if want.Column(c.Name) == nil {
 			want.Columns = append(want.Columns, c)
 		}
 	}
-	follow(&want.Description, &known.Description, d.wanted.Description)
+	followComment(&want.Description, &known.Description, d.wanted.Description)
 	var cluster []string
 	for _, name := range d.wanted.Cluster {
 		cluster = append(cluster, nameOf(name))
 	}
 	if len(want.Cluster) == 0 || !slices.Equal(cluster, known.Cluster) {
-		want.Cluster, known.Cluster = cluster, cluster
+		want.Cluster = cluster
+		known.Cluster = cluster
 	}
-	if stored != nil {
-		err = t.update(ctx, stored, want)
-	} else {
-		if p := d.wanted.Partition; p != nil {
-			want.Partition = new(*p)
-			want.Partition.Column = nameOf(p.Column)
-		}
-		err = explain(t.Warehouse.Create(ctx, d.name, want))
-	}
-	if err == nil {
-		t.setLayout(d.name.Name, known)
-	}
-	return err
+	return want, known
 }
 
 // maxDescription is BigQuery's limit for a column.
 const maxDescription = 1024
 
-// follow moves a description to the source's comment, unless a user has written their own.
-func follow(description, lastSet *string, comment string) {
+// followComment moves a description to the source's comment, unless a user has written their own.
+func followComment(description, lastSet *string, comment string) {
 	if len(comment) > maxDescription {
 		comment = strings.ToValidUTF8(comment[:maxDescription], "")
 	}
@@ -171,9 +178,9 @@ func follow(description, lastSet *string, comment string) {
 	*lastSet = comment
 }
 
-// update changes a table only while this invocation's view of the progress is
+// updateTable changes a table only while this invocation's view of the progress is
 // current, so that a slow one cannot undo what a later step has done.
-func (t *table) update(ctx context.Context, stored *warehouse.Stored, want warehouse.Table) error {
+func (t *table) updateTable(ctx context.Context, stored *warehouse.Stored, want warehouse.Table) error {
 	if !stored.Differs(want) {
 		return nil
 	}
@@ -186,21 +193,36 @@ func (t *table) update(ctx context.Context, stored *warehouse.Stored, want wareh
 			return store.ErrChanged
 		}
 	}
-	return explain(t.Warehouse.Update(ctx, stored, want))
+	return failure.FromBigQuery(t.Warehouse.Update(ctx, stored, want))
 }
 
-// comparable returns the columns for which stored rows already hold the source's values.
-func (t *table) comparable(wanted schema.Table) []int {
-	var columns []int
-	for i, placed := range t.progress.ColumnMaps[t.target].Columns[:len(wanted.Columns)] {
-		if placed.Filled || placed.CopyFrom != "" {
-			columns = append(columns, i)
+// comparableColumns returns the columns for which stored rows already hold the source's values.
+func (t *table) comparableColumns(wanted schema.Table) []int {
+	var found []int
+	for i, mapped := range t.progress.ColumnMaps[t.target].Columns[:len(wanted.Columns)] {
+		if mapped.Filled || mapped.CopyFrom != "" {
+			found = append(found, i)
 		}
 	}
-	return columns
+	return found
 }
 
+// matchesByKey reports whether stored rows can be found by the table's key.
 func (t *table) matchesByKey(wanted schema.Table) bool {
-	held := t.comparable(wanted)
-	return len(wanted.Key) > 0 && !slices.ContainsFunc(wanted.Key, func(name string) bool { return !slices.Contains(held, wanted.Index(name)) })
+	filled := t.comparableColumns(wanted)
+	for _, name := range wanted.Key {
+		if !slices.Contains(filled, wanted.Index(name)) {
+			return false
+		}
+	}
+	return len(wanted.Key) > 0
+}
+
+// columnNames returns what a destination calls each of a batch's columns.
+func (t *table) columnNames(destination string, wanted schema.Table) []string {
+	names := make([]string, len(wanted.Columns))
+	for i := range names {
+		names[i] = t.progress.ColumnMaps[destination].Columns[i].Name
+	}
+	return names
 }

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"waybill.invalid/functions/internal/bqsql"
-	"waybill.invalid/functions/internal/warehouse"
+	"waybill.invalid/functions/internal/failure"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/schema"
 	"waybill.invalid/shared/store"
@@ -32,7 +32,7 @@ func (t *table) lastIntact(ctx context.Context) (time.Time, error) {
 	return p.IntactAt, nil
 }
 
-// addRemoval puts a removal in the progress, whose next save raises the alert.
+// addRemoval puts a removal in the progress, whose next commit raises the alert.
 func (t *table) addRemoval(r batch.Removal) {
 	// Rows that are added to a final table count as damage, so the copy goes elsewhere.
 	rescue := t.Warehouse.Staging(fmt.Sprintf("%s_at_%d", r.Table, r.IntactAt.UnixMilli()))
@@ -40,19 +40,21 @@ func (t *table) addRemoval(r batch.Removal) {
 	t.progress.Removals = withRemoval(t.progress.Removals, r, time.Now().UTC())
 }
 
-func (t *table) recorded() census { return census{Rows: t.progress.Rows, Marked: t.progress.Marked} }
+func (t *table) recorded() rowCounts {
+	return rowCounts{Rows: t.progress.Rows, Marked: t.progress.Marked}
+}
 
 // noteRemoved counts the final table, and records the rows that it alone had and has lost.
-func (t *table) noteRemoved(ctx context.Context) (census, error) {
-	var found census
-	name := t.Warehouse.Final(t.target)
+func (t *table) noteRemoved(ctx context.Context) (rowCounts, error) {
+	var found rowCounts
+	name := t.finalTable()
 	final, err := t.Warehouse.Get(ctx, name)
 	if err != nil {
 		return found, err
 	}
 	if final != nil {
 		id := t.newID(t.progress.Applied) + "_census"
-		counts, _, err := warehouse.Rows[census](ctx, t.Warehouse, id, bqsql.CountWritten(name, final.Columns))
+		counts, _, err := t.Warehouse.Rows[rowCounts](ctx, id, bqsql.CountWritten(name, final.Columns))
 		if err != nil {
 			return found, err
 		}
@@ -66,45 +68,32 @@ func (t *table) noteRemoved(ctx context.Context) (census, error) {
 	return found, nil
 }
 
-// noteDamage records what the tables have lost before the step's group of batches covers that up,
-// and what the step will show once it is applied.
-func (t *table) noteDamage(ctx context.Context, group, waiting queue) error {
-	step, last := t.progress.Step, group[len(group)-1]
-	replaced := waiting.replacement().batch > 0
-	step.RowsLeft = group.rowsMayHaveLeft(replaced)
-	step.Completes = !replaced && len(last.Windows.Pending()) == 0
-	if last.Deletes == batch.Apply {
+// noteDamage records what the tables have lost, before a step that ends with m covers that up.
+func (t *table) noteDamage(ctx context.Context, m batch.Manifest, acceptTable bool) error {
+	if m.Deletes == batch.Apply {
 		// Rows that leave the source are no longer to be kept.
 		t.progress.Shortfalls = nil
 	}
-	if last.History != nil {
-		step.Dated = last.TakenAt
-		if _, err := t.checkHistory(ctx, last.TakenAt); err != nil {
-			return explain(err)
+	if m.History != nil {
+		if _, err := t.checkHistory(ctx, m.TakenAt); err != nil {
+			return failure.FromBigQuery(err)
 		}
 	}
-	if !waiting.rebases() {
+	if !acceptTable {
 		return nil
 	}
-	if err := t.beforeRebase(ctx, last.Deletes); err != nil {
-		return err
+	if m.Deletes == batch.Mark && t.progress.Rows > 0 {
+		// Once the table is accepted as it stands, the ledger no longer shows what it had.
+		found, err := t.noteRemoved(ctx)
+		if err != nil {
+			return failure.FromBigQuery(err)
+		}
+		t.openShortfall(found.unmarked() < t.recorded().unmarked())
 	}
 	return t.noteEmptied(ctx)
 }
 
-// beforeRebase records what the final table has lost, before a batch takes it as it stands and the ledger forgets.
-func (t *table) beforeRebase(ctx context.Context, deletes batch.Deletes) error {
-	if deletes == batch.Apply || t.progress.Rows == 0 {
-		return nil
-	}
-	found, err := t.noteRemoved(ctx)
-	if err != nil {
-		return explain(err)
-	}
-	t.openShortfall(found.unmarked() < t.recorded().unmarked())
-	return nil
-}
-
+// openShortfall remembers the table's size until its reload ends. unmarked says that unmarked rows are missing.
 func (t *table) openShortfall(unmarked bool) {
 	if strings.HasSuffix(t.target, schema.ChangelogSuffix) {
 		// A changelog is never reloaded, so its loss is known at once.
@@ -114,10 +103,10 @@ func (t *table) openShortfall(unmarked bool) {
 	p.Shortfalls = withShortfall(p.Shortfalls, batch.Shortfall{Rows: p.Rows, IntactAt: p.IntactAt, Unmarked: unmarked})
 }
 
-// afterReloadStep records what a step that was applied has shown the source to lack.
-func (t *table) afterReloadStep(step batch.Step) {
+// judgeShortfalls records what a step of a reload has shown the source to lack. tableRows counts the table after it.
+func (t *table) judgeShortfalls(step batch.Step, tableRows int64) {
 	for _, s := range t.progress.Shortfalls {
-		r := judgeShortfall(s, step, t.progress.Rows)
+		r := judgeShortfall(s, step, tableRows)
 		r.Table = t.target
 		t.addRemoval(r)
 	}

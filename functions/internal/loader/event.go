@@ -7,20 +7,21 @@ import (
 	"strings"
 	"time"
 
+	"waybill.invalid/functions/internal/logs"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/store"
 )
 
 // Arrived acts on an object that has been written. Only a manifest matters.
 func (l *Loader) Arrived(ctx context.Context, object string, generation int64) error {
-	ref, placed := batch.ParseRef(object)
+	ref, isBatch := batch.ParseRef(object)
 	switch {
-	case placed:
+	case isBatch:
 		t := &table{Loader: l, target: ref.Target}
 		return t.manifestArrived(ctx, ref)
 	case strings.HasSuffix(object, batch.ManifestFile) && !strings.HasPrefix(object, batch.ReceiptsPrefix):
 		cause := fmt.Sprintf("%q is not where a batch's manifest is kept, such as %s", object, batch.Ref{Target: "TABLE", Batch: 1}.Manifest())
-		return l.refuse(ctx, batch.StrayReceipt(object), batch.Receipt{Generation: generation, Cause: cause})
+		return l.rejectManifest(ctx, batch.StrayReceipt(object), batch.Receipt{Generation: generation, Cause: cause})
 	default:
 		return nil
 	}
@@ -31,7 +32,8 @@ func (t *table) manifestArrived(ctx context.Context, ref batch.Ref) error {
 	if err != nil {
 		return err
 	}
-	if waits, err := t.mayWait(ctx, e); waits || err != nil {
+	waits, err := t.mayWait(ctx, e)
+	if err != nil || waits {
 		return err
 	}
 	if e.Replaces > 0 {
@@ -39,10 +41,10 @@ func (t *table) manifestArrived(ctx context.Context, ref batch.Ref) error {
 			return err
 		}
 	}
-	if err := t.apply(ctx); err != nil {
+	if err := t.applyQueue(ctx); err != nil {
 		return err
 	}
-	return t.acknowledge(ctx, ref)
+	return t.answerUpload(ctx, ref)
 }
 
 // mayWait reports whether a batch's event can end without reading the queue, which
@@ -51,13 +53,16 @@ func (t *table) mayWait(ctx context.Context, e entry) (bool, error) {
 	if e.MergeEvery == 0 {
 		return false, nil
 	}
-	err := t.refresh(ctx)
-	return e.Batch > t.progress.Applied && t.progress.Step == nil && !(queue{e}).due(t.progress, time.Now()), err
+	if err := t.refresh(ctx); err != nil {
+		return false, err
+	}
+	due := queue{e}.due(t.progress, time.Now())
+	return e.Batch > t.progress.Applied && t.progress.Phase() == batch.PhaseIdle && !due, nil
 }
 
-// acknowledge answers a manifest that applying the queue did not: one that is
+// answerUpload answers a manifest that applying the queue did not: one that is
 // done with and was uploaded again, or an unusable one that is not yet in turn.
-func (t *table) acknowledge(ctx context.Context, ref batch.Ref) error {
+func (t *table) answerUpload(ctx context.Context, ref batch.Ref) error {
 	if ref.Batch == t.progress.Applied+1 {
 		return nil
 	}
@@ -69,7 +74,7 @@ func (t *table) acknowledge(ctx context.Context, ref batch.Ref) error {
 		if e.invalid == nil {
 			return nil
 		}
-		return t.refuse(ctx, ref.Receipt(), batch.Receipt{
+		return t.rejectManifest(ctx, ref.Receipt(), batch.Receipt{
 			Target: ref.Target, Batch: ref.Batch, Generation: e.generation, Revision: t.progress.Revision, Cause: e.invalid.Error(),
 		})
 	}
@@ -82,24 +87,23 @@ func (t *table) acknowledge(ctx context.Context, ref batch.Ref) error {
 		if err != nil || row == nil {
 			return err
 		}
-		receipt = concluded(batch.Receipt{
-			Version: batch.Version, Target: ref.Target, Batch: ref.Batch, ManifestID: row.ManifestID, ReplacedBy: row.ReplacedBy.Int64,
-			SourceRows: row.SourceRows, ShippedRows: row.ShippedRows, TableRows: row.TableRows, TakenAt: row.TakenAt,
-		})
+		receipt = withVerdict(row.draft(ref.Target), time.Now().UTC())
 	}
 	if receipt.Generation == e.generation || receipt.State == batch.InProgress {
 		return nil
 	}
-	receipt.Generation, receipt.Revision = e.generation, t.progress.Revision
-	return t.issue(ctx, ref.Receipt(), receipt)
+	receipt.Generation = e.generation
+	receipt.Revision = t.progress.Revision
+	return t.storeReceipt(ctx, ref.Receipt(), receipt)
 }
 
-func (l *Loader) refuse(ctx context.Context, name string, r batch.Receipt) error {
-	r.Version, r.State, r.Remedy, r.FinishedAt = batch.Version, batch.Error, batch.Retry, time.Now().UTC()
-	r.Next = r.Remedy.Advice()
-	if err := l.issue(ctx, name, r); err != nil {
+// rejectManifest gives an ERROR to a manifest that no step can take yet. It blocks no table.
+func (l *Loader) rejectManifest(ctx context.Context, name string, r batch.Receipt) error {
+	r.Version = batch.Version
+	r = withError(r, batch.Retry, time.Now().UTC())
+	if err := l.storeReceipt(ctx, name, r); err != nil {
 		return err
 	}
-	l.LogFailure(ctx, r.Target, batch.Failure{Batch: r.Batch, Cause: r.Cause, Remedy: r.Remedy})
+	logs.AlertFailure(ctx, l.Log, r.Target, batch.Failure{Batch: r.Batch, Cause: r.Cause, Remedy: r.Remedy})
 	return nil
 }

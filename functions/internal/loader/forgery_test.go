@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"waybill.invalid/functions/internal/bqsql"
-	"waybill.invalid/functions/internal/layout"
+	"waybill.invalid/functions/internal/columns"
 	"waybill.invalid/functions/internal/warehouse"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/record"
@@ -48,13 +48,13 @@ func seedManifests() []batch.Manifest {
 func scriptFor(l *Loader, m batch.Manifest) string {
 	t, group := &table{Loader: l, target: m.Target}, queue{{Manifest: m}}
 	for _, d := range t.destinations(m) {
-		columns := layout.Plan(layout.Actual{}, nil, d.wanted, m.Batch).Columns
-		for i := range columns {
-			columns[i].Filled = true
+		mapped := columns.Plan(columns.Actual{}, nil, d.wanted, m.Batch).Columns
+		for i := range mapped {
+			mapped[i].Filled = true
 		}
-		t.setLayout(d.name.Name, batch.ColumnMap{Columns: columns})
+		setColumnMap(&t.progress, d.table.Name, batch.ColumnMap{Columns: mapped})
 	}
-	t.progress.Step = &batch.Step{ID: "step", Receipts: t.drafts(group, replacement{})}
+	t.progress.Step = &batch.Step{ID: "step", Receipts: []batch.Receipt{t.draft(group[0], replacement{})}}
 	return t.describe(group, l.Warehouse.Staging("step"), m.AcceptTable).Script()
 }
 

@@ -21,7 +21,7 @@ func (t *table) countHistory(ctx context.Context, stored *warehouse.Stored, take
 		return copies, 0, nil
 	}
 	id := t.newID(t.progress.Applied) + "_copies"
-	counts, billed, err := warehouse.Rows[struct{ N, Recent int64 }](ctx, t.Warehouse, id, bqsql.CountCopies(t.historyTable(), stored.Columns, takenAt))
+	counts, billed, err := t.Warehouse.Rows[struct{ N, Recent int64 }](ctx, id, bqsql.CountCopies(t.historyTable(), stored.Columns, takenAt))
 	if err != nil {
 		return copies, 0, err
 	}

@@ -7,7 +7,9 @@ import (
 	"cloud.google.com/go/bigquery"
 
 	"waybill.invalid/functions/internal/bqsql"
+	"waybill.invalid/functions/internal/failure"
 	"waybill.invalid/functions/internal/warehouse"
+	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/schema"
 )
 
@@ -23,25 +25,37 @@ type ledgerRow struct {
 	AppliedAt   time.Time          `bigquery:"applied_at"`
 }
 
-func (t *table) ledger(lineage string) bqsql.Ledger {
-	return bqsql.Ledger{Table: t.Warehouse.Final(bqsql.LedgerTable), Target: t.target, Lineage: lineage}
+// draft rebuilds what the ledger knows of a receipt that was lost.
+func (row ledgerRow) draft(target string) batch.Receipt {
+	return batch.Receipt{
+		Version:     batch.Version,
+		Target:      target,
+		Batch:       row.Batch,
+		ManifestID:  row.ManifestID,
+		ReplacedBy:  row.ReplacedBy.Int64,
+		SourceRows:  row.SourceRows,
+		ShippedRows: row.ShippedRows,
+		TableRows:   row.TableRows,
+		TakenAt:     row.TakenAt,
+	}
 }
 
-func (t *table) createLedger(ctx context.Context) error {
+func (t *table) ensureLedger(ctx context.Context) error {
 	name := t.Warehouse.Final(bqsql.LedgerTable)
-	if stored, err := t.Warehouse.Get(ctx, name); err != nil || stored != nil {
-		return explain(err)
+	stored, err := t.Warehouse.Get(ctx, name)
+	if err != nil || stored != nil {
+		return failure.FromBigQuery(err)
 	}
 	// Every read names a range of batches, so its cost does not grow with the ledger.
 	const perPartition = 256
-	err := t.Warehouse.Create(ctx, name, warehouse.Table{
+	err = t.Warehouse.Create(ctx, name, warehouse.Table{
 		Description: "One row for each batch that Waybill has applied, written in the transaction that applied it.",
 		Columns:     bqsql.LedgerColumns,
 		Partition:   &schema.Partition{Column: "batch", End: perPartition * schema.MaxPartitions, Interval: perPartition},
 		Cluster:     []string{"target"},
 	})
 	if err != nil {
-		return explain(err)
+		return failure.FromBigQuery(err)
 	}
 	if err := t.Warehouse.EnsureStatus(ctx); err != nil {
 		t.Log.WarnContext(ctx, "the status view is left for the sweeper", "cause", err.Error())
@@ -51,22 +65,17 @@ func (t *table) createLedger(ctx context.Context) error {
 
 // newestInLedger returns the last recorded batch from first to last, or nil, and the bytes billed.
 func (t *table) newestInLedger(ctx context.Context, lineage string, first, last int64) (*ledgerRow, int64, error) {
-	rows, billed, err := warehouse.Rows[ledgerRow](ctx, t.Warehouse, t.newID(first)+"_ledger", t.ledger(lineage).Newest(first, last))
+	ledger := t.Warehouse.Ledger(t.target, lineage)
+	rows, billed, err := t.Warehouse.Rows[ledgerRow](ctx, t.newID(first)+"_ledger", ledger.Newest(first, last))
 	if err != nil {
 		// Only the table's own absence proves that it records nothing.
-		if stored, getErr := t.Warehouse.Get(ctx, t.ledger(lineage).Table); getErr == nil && stored == nil {
+		stored, getErr := t.Warehouse.Get(ctx, ledger.Table)
+		if getErr == nil && stored == nil {
 			return nil, 0, nil
 		}
 	}
 	if len(rows) == 0 {
-		return nil, billed, explain(err)
+		return nil, billed, failure.FromBigQuery(err)
 	}
 	return &rows[0], billed, nil
-}
-
-func (t *table) advanceTo(row ledgerRow) {
-	p := &t.progress
-	p.Applied, p.Ledgered, p.AppliedAt = row.Batch, row.Batch, row.AppliedAt
-	p.Rows, p.Marked, p.Failure = row.TableRows, row.MarkedRows, nil
-	p.IntactAt = time.Time{}
 }

@@ -6,19 +6,26 @@
 // fixes. Anyone may carry out a claimed step, and the next is claimed only when
 // that job is done. So events may come twice, together or late, and the
 // function may die at any line.
+//
+// transition.go has every way in which a table's phase changes. The other files do the I/O.
 package loader
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"time"
 
+	"github.com/googleapis/gax-go/v2"
+
+	"waybill.invalid/functions/internal/failure"
 	"waybill.invalid/functions/internal/warehouse"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/store"
 )
+
+// parallelCalls bounds the calls to the bucket that one invocation has under way.
+const parallelCalls = 16
 
 // Loader is one deployment's loader.
 type Loader struct {
@@ -43,95 +50,124 @@ type table struct {
 	lastRemoval time.Time
 	// sweeping says that the invocation is a sweep's, which makes up for lost events.
 	sweeping bool
-	// busy counts the rate limits met in a row.
-	busy int
+	// backoff is set by a rate limit, and lasts until a batch is applied.
+	backoff *gax.Backoff
 }
 
-// apply applies every batch that waits. It returns nil when none is left, or
+// applyQueue applies every batch that waits. It returns nil when none is left, or
 // when the table waits behind an ERROR. Any error is worth a redelivery.
-func (t *table) apply(ctx context.Context) error {
-	for stale := true; ; {
-		if stale {
-			if err := t.refresh(ctx); err != nil {
+func (t *table) applyQueue(ctx context.Context) error {
+	for {
+		if err := t.refresh(ctx); err != nil {
+			return err
+		}
+		// ErrChanged says that another invocation has moved the table on.
+		if err := t.runSteps(ctx); !errors.Is(err, store.ErrChanged) {
+			return err
+		}
+	}
+}
+
+func (t *table) runSteps(ctx context.Context) error {
+	for {
+		if t.progress.Phase() == batch.PhaseBlocked {
+			answered, err := t.unblock(ctx)
+			if err != nil || !answered {
 				return err
 			}
 		}
-		more, err := t.advance(ctx)
-		if stale = errors.Is(err, store.ErrChanged); !stale && (err != nil || !more) {
+		waiting, err := t.readQueue(ctx)
+		if err != nil {
+			return err
+		}
+		if t.progress.Phase() == batch.PhaseIdle && !waiting.due(t.progress, time.Now()) {
+			return nil
+		}
+		if err := t.pause(ctx); err != nil {
+			return err
+		}
+		if err := t.attempt(ctx, waiting); err != nil {
 			return err
 		}
 	}
 }
 
-// advance makes one move, and reports whether there may be another.
-func (t *table) advance(ctx context.Context) (bool, error) {
-	if failure := t.progress.Blocked(); failure != nil {
-		answered, err := t.answered(ctx, *failure)
-		if err != nil || !answered {
-			return false, err
+// attempt takes one step from its present phase to its end, or records why it has failed.
+func (t *table) attempt(ctx context.Context, waiting queue) error {
+	for {
+		var err error
+		switch t.progress.Phase() {
+		case batch.PhaseIdle:
+			err = t.claim(ctx, waiting)
+		case batch.PhaseClaimed:
+			err = t.prepare(ctx, waiting)
+		case batch.PhaseAltering, batch.PhaseMerging:
+			err = t.finish(ctx, waiting)
+		case batch.PhaseBlocked:
+			return nil
 		}
-		t.read = nil
-		t.progress.Failure = nil
-		t.progress.ReplacedCause = fmt.Sprintf("batch %d failed: %s", failure.Batch, failure.Cause)
-	}
-	waiting, err := t.readQueue(ctx)
-	if err != nil {
-		return false, err
-	}
-	if t.progress.Step == nil && !waiting.due(t.progress, time.Now()) {
-		return false, nil
-	}
-	if err := t.pause(ctx); err != nil {
-		return false, err
-	}
-	err = t.step(ctx, waiting)
-	var f *fault
-	if errors.As(err, &f) && ctx.Err() == nil {
-		err = t.fail(ctx, waiting, f)
-	}
-	return true, err
-}
-
-func (t *table) step(ctx context.Context, waiting queue) error {
-	if t.progress.Step == nil {
-		if err := t.claim(ctx, waiting); err != nil || t.progress.Step == nil {
+		if cause, failed := errors.AsType[*failure.Error](err); failed && ctx.Err() == nil {
+			return t.recordFailure(ctx, waiting, cause, jobUnknown)
+		}
+		if err != nil || t.progress.Phase() == batch.PhaseIdle {
 			return err
 		}
 	}
-	if t.progress.Step.Script == "" {
-		if err := t.prepare(ctx, waiting); err != nil || t.progress.Step == nil {
-			return err
-		}
-	}
-	return t.finish(ctx)
 }
 
+// refresh reads the progress, and stores any of its receipts that its writer did not live to store.
 func (t *table) refresh(ctx context.Context) error {
 	progress, generation, err := store.Get[batch.Progress](ctx, t.Bucket, batch.ProgressName(t.target))
 	if err != nil {
 		return err
 	}
-	t.progress, t.generation, t.read = progress, generation, nil
+	t.progress = progress
+	t.generation = generation
+	t.read = nil
 	t.lastRemoval = progress.LastRemoval()
 	return t.publish(ctx)
 }
 
-// save stores the progress, unless someone else has changed it, and then the receipts.
-// The progress goes first so that whoever has seen a receipt finds the progress agreeing.
-func (t *table) save(ctx context.Context, receipts ...batch.Receipt) error {
+// commit makes a transition, and stores the progress unless someone else has changed it.
+// The receipts follow, so that whoever has seen a receipt finds the progress agreeing.
+func (t *table) commit(ctx context.Context, change transition) error {
+	before := t.progress
+	var err error
+	t.progress, err = next(before, change)
+	if err != nil {
+		return err
+	}
+	if err := t.saveProgress(ctx); err != nil {
+		return err
+	}
+	t.alertRemovals(ctx)
+	if err := t.publish(ctx); err != nil {
+		return err
+	}
+	staged := before.StepPhase() == batch.PhaseClaimed || before.StepPhase() == batch.PhaseMerging
+	if staged && t.progress.StepPhase() == batch.PhaseIdle {
+		t.dropStaging(ctx, before.Step.ID)
+	}
+	return nil
+}
+
+func (t *table) saveProgress(ctx context.Context) error {
 	t.progress.Version = batch.Version
 	// Revisions follow the clock, so that new receipts still win if the progress was lost.
 	t.progress.Revision = max(t.progress.Revision+1, time.Now().UnixMicro())
-	t.progress.Receipts = nil
-	for _, r := range receipts {
-		r.Revision = t.progress.Revision
-		t.progress.Receipts = append(t.progress.Receipts, r)
+	for i := range t.progress.Receipts {
+		t.progress.Receipts[i].Revision = t.progress.Revision
 	}
 	generation, err := store.Save(ctx, t.Bucket, batch.ProgressName(t.target), t.generation, t.progress)
 	if err != nil {
 		return err
 	}
 	t.generation = generation
-	t.logRemovals(ctx)
-	return t.publish(ctx)
+	return nil
+}
+
+func (t *table) dropStaging(ctx context.Context, stepID string) {
+	if err := t.Warehouse.Drop(ctx, t.Warehouse.Staging(stepID)); err != nil {
+		t.Log.WarnContext(ctx, "a staging table is left to expire", "table", t.target, "cause", err.Error())
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"waybill.invalid/functions/internal/bqsql"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/record"
 )
@@ -29,6 +30,8 @@ type entry struct {
 // queue holds the next batches after the applied one, without a gap, and then any distant replacements.
 type queue []entry
 
+func (q queue) last() entry { return q[len(q)-1] }
+
 // size counts the things of which a manifest has many.
 func (e entry) size() int {
 	return len(e.Windows) + len(e.ExtraScanSpans) + len(e.Parts) + len(e.Table.Columns)
@@ -36,22 +39,22 @@ func (e entry) size() int {
 
 // full reports whether the queue holds all that one step could take.
 func (q queue) full() bool {
-	held := 0
+	size := 0
 	for _, e := range q {
-		held += e.size()
+		size += e.size()
 	}
-	return len(q) >= maxStepBatches || held > maxStepWindows
+	return len(q) >= maxStepBatches || size > maxStepWindows
 }
 
 // firstStep drops the batches that were read after the queue was full. Whoever
 // carries out a step must see the same batches as the invocation that claimed it.
 func (q queue) firstStep() queue {
-	held := 0
+	size := 0
 	for i, e := range q {
-		if i == maxStepBatches || held > maxStepWindows {
+		if i == maxStepBatches || size > maxStepWindows {
 			return q[:i]
 		}
-		held += e.size()
+		size += e.size()
 	}
 	return q
 }
@@ -66,53 +69,119 @@ func (q queue) due(progress batch.Progress, now time.Time) bool {
 
 // replacement sums up the batches that stand in for the first one.
 type replacement struct {
-	batch                     int64
-	rebase, forced, recovered bool
+	// by is the newest of them, or 0 if there is none.
+	by int64
+	// These are as in batch.Manifest. The first two hold if they hold of any, and noRowsLost if it holds of all.
+	acceptTable, byOperator, noRowsLost bool
 }
 
+func (r replacement) exists() bool { return r.by > 0 }
+
 func (q queue) replacement() replacement {
-	r := replacement{recovered: true}
+	r := replacement{noRowsLost: true}
 	for _, e := range q {
 		if e.Replaces > 0 && e.Replaces <= q[0].Batch && q[0].Batch < e.Batch {
-			r = replacement{e.Batch, r.rebase || e.AcceptTable, r.forced || e.ByOperator, r.recovered && e.NoRowsLost}
+			r.by = e.Batch
+			r.acceptTable = r.acceptTable || e.AcceptTable
+			r.byOperator = r.byOperator || e.ByOperator
+			r.noRowsLost = r.noRowsLost && e.NoRowsLost
 		}
 	}
 	return r
 }
 
-// rebases reports whether the first batch may take the final table as it stands.
-func (q queue) rebases() bool { return q[0].AcceptTable || q.replacement().rebase }
+// acceptsTable reports whether the first batch may take the final table as it stands.
+func (q queue) acceptsTable() bool { return q[0].AcceptTable || q.replacement().acceptTable }
 
-// together returns the batches, from the first, that one load and one merge can take.
+// mergeable returns the batches, from the first, that one load and one merge can take.
 // matchesByKey says whether stored rows can be found by their key.
-func (q queue) together(matchesByKey bool) queue {
-	first, replaced := q[0], q.replacement().batch
-	parts, shipped, bytes := len(first.Parts), len(first.Windows.Shipped()), first.Bytes()
-	n := 1
-	for ; n < len(q); n++ {
-		e := q[n]
-		parts, shipped, bytes = parts+len(e.Parts), shipped+len(e.Windows.Shipped()), bytes+e.Bytes()
-		startsAfresh := e.Replaces > 0 || e.AcceptTable || e.LayoutChanged || e.Repair || e.DropMarked || e.Sketch != nil || e.History != nil || first.History != nil
-		alike := e.Lineage == first.Lineage && e.Deletes == first.Deletes && e.Table.SameRecords(first.Table)
-		if e.invalid != nil || e.distant || e.CheckCounts() != nil || startsAfresh || !alike || (!matchesByKey && !e.OnlyAdds()) ||
-			parts > record.MaxParts || shipped > maxStepShipped || bytes > maxStepBytes {
+func (q queue) mergeable(matchesByKey bool) queue {
+	var (
+		parts, shipped int
+		bytes          int64
+	)
+	batches := q
+	for i, e := range q {
+		parts += len(e.Parts)
+		shipped += len(e.Windows.Shipped())
+		bytes += e.Bytes()
+		fits := parts <= record.MaxParts && shipped <= maxStepShipped && bytes <= maxStepBytes
+		joins := fits && e.canFollow(q[0]) && (matchesByKey || e.OnlyAdds())
+		if i > 0 && !joins {
+			batches = q[:i]
 			break
 		}
 	}
-	if replaced > 0 {
-		return q[:n]
+	if q.replacement().exists() {
+		// Replaced batches are not verified.
+		return batches
 	}
-	return q[:n].provable()
+	return batches.provable()
+}
+
+// canFollow reports whether e may be in a step that starts with first.
+func (e entry) canFollow(first entry) bool {
+	switch {
+	case e.invalid != nil || e.distant || e.CheckCounts() != nil:
+		return false
+	case e.Replaces > 0 || e.AcceptTable || e.LayoutChanged || e.Repair || e.DropMarked || e.Sketch != nil:
+		// These act on the table as the previous batch leaves it.
+		return false
+	case e.History != nil || first.History != nil:
+		// Each snapshot has its own dated copy.
+		return false
+	default:
+		return e.Lineage == first.Lineage && e.Deletes == first.Deletes && e.Table.SameRecords(first.Table)
+	}
+}
+
+// claimedBy returns a step's batches, and reports whether they are as they were at the claim.
+func (q queue) claimedBy(step batch.Step) (queue, bool) {
+	batches := q[:min(len(q), len(step.Receipts))]
+	replaced := q.replacement()
+	unchanged := slices.EqualFunc(batches, step.Receipts, func(e entry, r batch.Receipt) bool {
+		return e.generation == r.Generation && r.ReplacedBy == replaced.by
+	})
+	return batches, unchanged
 }
 
 // provable drops batches from the end until the last one's stamps can vouch for every window written.
 func (q queue) provable() queue {
-	for len(q) > 1 && slices.ContainsFunc(q.proof(), func(w batch.Window) bool {
+	unproven := func(w batch.Window) bool {
 		return w.CountStale || w.Pending == batch.PendingFirstLoad || w.Pending == batch.PendingRepair
-	}) {
+	}
+	for len(q) > 1 && slices.ContainsFunc(q.windowsToVerify(), unproven) {
 		q = q[:len(q)-1]
 	}
 	return q
+}
+
+func (q queue) parts() []batch.Part {
+	var parts []batch.Part
+	for _, e := range q {
+		parts = append(parts, e.Parts...)
+	}
+	return parts
+}
+
+// listings returns the spans in which the batches name every key. A truncation names none, anywhere.
+func (q queue) listings() []bqsql.Listing {
+	var all []bqsql.Listing
+	for _, e := range q {
+		listed := e.Windows.Where(func(w batch.Window) bool { return w.Content.Lists() })
+		for _, span := range batch.Union(listed.Spans()) {
+			all = append(all, bqsql.Listing{Span: span, Batch: e.Batch})
+		}
+		if e.Changes == nil {
+			continue
+		}
+		for _, number := range e.Changes.Truncations {
+			for _, span := range batch.Everything(e.Table) {
+				all = append(all, bqsql.Listing{Span: span, Batch: e.Batch, Number: number})
+			}
+		}
+	}
+	return all
 }
 
 // written returns the spans that the batches hold something of.
@@ -138,17 +207,17 @@ func (q queue) unsent() batch.Unsent {
 	return all
 }
 
-// proof returns the windows to verify, as the last batch stamps them.
-func (q queue) proof() batch.Windows {
+// windowsToVerify returns every window that the batches ship, as the last batch stamps them.
+func (q queue) windowsToVerify() batch.Windows {
 	var shipped []batch.Span
 	for _, e := range q {
 		shipped = batch.Union(append(shipped, e.Windows.Shipped().Spans()...))
 	}
-	return q[len(q)-1].Windows.Where(func(w batch.Window) bool { return w.OverlapsAny(shipped) })
+	return q.last().Windows.Where(func(w batch.Window) bool { return w.OverlapsAny(shipped) })
 }
 
-// unmarked returns how many unmarked rows the batch leaves in the table, or nil if some window's stamp may not hold.
-func (e entry) unmarked() *int64 {
+// unmarkedRows returns how many unmarked rows the batch leaves in the table, or nil if some window's stamp may not hold.
+func (e entry) unmarkedRows() *int64 {
 	if slices.ContainsFunc(e.Windows, func(w batch.Window) bool { return w.Pending != "" || w.CountStale || w.Truncated }) {
 		return nil
 	}

@@ -14,7 +14,7 @@ import (
 func (t *table) readEntry(ctx context.Context, number int64) (entry, error) {
 	m, generation, err := t.Bucket.Manifest(ctx, batch.Ref{Target: t.target, Batch: number})
 	if errors.Is(err, store.ErrInvalid) {
-		return entry{Manifest: batch.Manifest{Target: t.target, Batch: number}, generation: generation, invalid: err}, nil
+		return entry{Target: t.target, Batch: number, generation: generation, invalid: err}, nil
 	}
 	return entry{Manifest: m, generation: generation}, err
 }
@@ -55,15 +55,15 @@ func (t *table) readAtOnce(ctx context.Context, first int64, count int) ([]entry
 // readQueue reads as far ahead as one step can reach, however many batches wait. It reads each manifest
 // once for as long as all goes well, so that a backlog that takes a step for each batch does not cost its square.
 func (t *table) readQueue(ctx context.Context) (queue, error) {
-	next := t.progress.Applied + 1
-	kept := slices.IndexFunc(t.read, func(e entry) bool { return e.Batch == next })
+	first := t.progress.Applied + 1
+	kept := slices.IndexFunc(t.read, func(e entry) bool { return e.Batch == first })
 	if kept < 0 || t.progress.Failure != nil {
 		t.read = nil
 	} else {
 		t.read = slices.Clone(t.read[kept:])
 	}
 	if !t.read.full() {
-		more, err := t.readFrom(ctx, next+int64(len(t.read)), maxStepBatches-len(t.read))
+		more, err := t.readFrom(ctx, first+int64(len(t.read)), maxStepBatches-len(t.read))
 		if err != nil {
 			return nil, err
 		}
@@ -73,6 +73,6 @@ func (t *table) readQueue(ctx context.Context) (queue, error) {
 		return nil, nil
 	}
 	waiting := t.read.firstStep()
-	distant, err := t.readReplacements(ctx, waiting[len(waiting)-1].Batch)
+	distant, err := t.readReplacements(ctx, waiting.last().Batch)
 	return slices.Concat(waiting, distant), err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -12,31 +13,61 @@ import (
 	"waybill.invalid/shared/store"
 )
 
-// drafts returns the receipts of batches that are being worked on.
-func (t *table) drafts(group queue, replaced replacement) []batch.Receipt {
-	receipts := make([]batch.Receipt, len(group))
-	for i, e := range group {
-		receipts[i] = batch.Receipt{
-			Version: batch.Version, Target: t.target, Batch: e.Batch, State: batch.InProgress,
-			ManifestID: e.ID, Generation: e.generation, Attempts: t.attempt(), ReplacedBy: replaced.batch, Gap: e.Gap,
-			Range: e.Range(), SourceRows: e.SourceRows, ShippedRows: e.ShippedRows, Bytes: e.Bytes(), Unfit: e.Unfit,
-			TakenAt: e.TakenAt, StartedAt: time.Now().UTC(),
-		}
-		if replaced.batch == 0 {
-			receipts[i].Through = e.Windows.Through()
-		} else {
-			receipts[i].Cause = t.progress.ReplacedCause
-		}
+// draft returns the receipt of a batch that is being worked on.
+func (t *table) draft(e entry, replaced replacement) batch.Receipt {
+	r := batch.Receipt{
+		Version:     batch.Version,
+		Target:      t.target,
+		Batch:       e.Batch,
+		State:       batch.InProgress,
+		ManifestID:  e.ID,
+		Generation:  e.generation,
+		Attempts:    attemptNumber(t.progress),
+		ReplacedBy:  replaced.by,
+		Gap:         e.Gap,
+		Range:       e.Range(),
+		SourceRows:  e.SourceRows,
+		ShippedRows: e.ShippedRows,
+		Bytes:       e.Bytes(),
+		Unfit:       e.Unfit,
+		TakenAt:     e.TakenAt,
+		StartedAt:   time.Now().UTC(),
 	}
-	return receipts
+	if replaced.exists() {
+		r.Cause = t.progress.ReplacedCause
+	} else {
+		r.Through = e.Windows.Through()
+	}
+	return r
 }
 
-// concluded gives a draft its verdict. A replaced batch was never proven, so it stays ERROR.
-func concluded(r batch.Receipt) batch.Receipt {
-	r.State, r.FinishedAt = batch.Success, time.Now().UTC()
-	if r.ReplacedBy > 0 {
-		r.State, r.Next = batch.Error, fmt.Sprintf("nothing: batch %d has replaced it", r.ReplacedBy)
+// withJobs names a step's jobs in each of its drafts, and puts the bill on the last.
+func withJobs(drafts []batch.Receipt, jobs []string, bytesBilled int64) []batch.Receipt {
+	drafts = slices.Clone(drafts)
+	for i := range drafts {
+		drafts[i].Jobs = jobs
 	}
+	drafts[len(drafts)-1].BytesBilled = bytesBilled
+	return drafts
+}
+
+// withVerdict ends the draft of a batch that is done with. A replaced batch was never proven, so it stays ERROR.
+func withVerdict(r batch.Receipt, at time.Time) batch.Receipt {
+	r.State = batch.Success
+	r.FinishedAt = at
+	if r.ReplacedBy > 0 {
+		r.State = batch.Error
+		r.Next = fmt.Sprintf("nothing: batch %d has replaced it", r.ReplacedBy)
+	}
+	return r
+}
+
+// withError ends the draft of a batch that has failed.
+func withError(r batch.Receipt, remedy batch.Remedy, at time.Time) batch.Receipt {
+	r.State = batch.Error
+	r.Remedy = remedy
+	r.Next = remedy.Advice()
+	r.FinishedAt = at
 	return r
 }
 
@@ -48,7 +79,7 @@ func (t *table) publish(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelCalls)
 	for _, r := range t.progress.Receipts {
-		group.Go(func() error { return t.issue(ctx, batch.Ref{Target: t.target, Batch: r.Batch}.Receipt(), r) })
+		group.Go(func() error { return t.storeReceipt(ctx, batch.Ref{Target: t.target, Batch: r.Batch}.Receipt(), r) })
 	}
 	if err := group.Wait(); err != nil {
 		return err
@@ -57,14 +88,16 @@ func (t *table) publish(ctx context.Context) error {
 	return nil
 }
 
-// issue stores a receipt unless the same or a later one is there.
-func (l *Loader) issue(ctx context.Context, name string, r batch.Receipt) error {
+// storeReceipt stores a receipt unless the same or a later one is there.
+func (l *Loader) storeReceipt(ctx context.Context, name string, r batch.Receipt) error {
 	for {
 		old, generation, err := store.Get[batch.Receipt](ctx, l.Bucket, name)
 		if err != nil && !errors.Is(err, store.ErrInvalid) {
 			return err
 		}
-		if generation != store.Absent && err == nil && (old.Revision > r.Revision || (old.Revision == r.Revision && old.Generation == r.Generation)) {
+		readable := generation != store.Absent && err == nil
+		same := old.Revision == r.Revision && old.Generation == r.Generation
+		if readable && (same || old.Revision > r.Revision) {
 			return nil
 		}
 		if _, err := store.Save(ctx, l.Bucket, name, generation, r); !errors.Is(err, store.ErrChanged) {

@@ -12,16 +12,16 @@ import (
 // maxRemovals bounds those that the progress keeps. The oldest go first.
 const maxRemovals = 50
 
-// census counts a final table's rows, marked ones too.
-type census struct {
+// rowCounts counts a final table's rows, marked ones too.
+type rowCounts struct {
 	Rows   int64 `bigquery:"n"`
 	Marked int64 `bigquery:"marked"`
 }
 
-func (c census) unmarked() int64 { return c.Rows - c.Marked }
+func (c rowCounts) unmarked() int64 { return c.Rows - c.Marked }
 
 // onlyInBigQuery counts the rows that the source is known not to have: a changelog's, or else the marked ones.
-func (c census) onlyInBigQuery(target string) int64 {
+func (c rowCounts) onlyInBigQuery(target string) int64 {
 	if strings.HasSuffix(target, schema.ChangelogSuffix) {
 		return c.Rows
 	}
@@ -30,7 +30,7 @@ func (c census) onlyInBigQuery(target string) int64 {
 
 // removedFrom counts the rows that were in BigQuery alone, and are not among those found.
 // A row that has only lost its mark is still there, and the reload marks it again.
-func removedFrom(target string, recorded, found census) int64 {
+func removedFrom(target string, recorded, found rowCounts) int64 {
 	missing := recorded.onlyInBigQuery(target) - found.onlyInBigQuery(target)
 	return max(0, min(missing, recorded.Rows-found.Rows))
 }

@@ -8,19 +8,19 @@ import (
 )
 
 func TestRemovedRowsAreThoseThatOnlyBigQueryHad(t *testing.T) {
-	recorded := census{Rows: 100, Marked: 60}
+	recorded := rowCounts{Rows: 100, Marked: 60}
 	for name, c := range map[string]struct {
 		target string
-		found  census
+		found  rowCounts
 		want   int64
 	}{
 		"intact":                {"t", recorded, 0},
-		"dropped":               {"t", census{}, 60},
-		"marked rows deleted":   {"t", census{Rows: 93, Marked: 53}, 7},
-		"unmarked rows deleted": {"t", census{Rows: 93, Marked: 60}, 0},
-		"marks cleared":         {"t", census{Rows: 100}, 0},
-		"ahead of the progress": {"t", census{Rows: 120, Marked: 70}, 0},
-		"changelog":             {"t__changelog", census{Rows: 93, Marked: 60}, 7},
+		"dropped":               {"t", rowCounts{}, 60},
+		"marked rows deleted":   {"t", rowCounts{Rows: 93, Marked: 53}, 7},
+		"unmarked rows deleted": {"t", rowCounts{Rows: 93, Marked: 60}, 0},
+		"marks cleared":         {"t", rowCounts{Rows: 100}, 0},
+		"ahead of the progress": {"t", rowCounts{Rows: 120, Marked: 70}, 0},
+		"changelog":             {"t__changelog", rowCounts{Rows: 93, Marked: 60}, 7},
 	} {
 		if got := removedFrom(c.target, recorded, c.found); got != c.want {
 			t.Errorf("%s: got %d, want %d", name, got, c.want)

@@ -38,7 +38,7 @@ func (t *table) recordReplacement(ctx context.Context, number int64) error {
 		if !noteReplacement(&t.progress, number) {
 			return nil
 		}
-		if err := t.save(ctx); !errors.Is(err, store.ErrChanged) {
+		if err := t.commit(ctx, noted{}); !errors.Is(err, store.ErrChanged) {
 			return err
 		}
 	}
@@ -63,8 +63,8 @@ func (t *table) readReplacements(ctx context.Context, after int64) (queue, error
 	return found, nil
 }
 
-// answered reports whether the failed manifest was uploaded again, or a replacement has come.
-func (t *table) answered(ctx context.Context, f batch.Failure) (bool, error) {
+// isAnswered reports whether the failed manifest was uploaded again, or a replacement has come.
+func (t *table) isAnswered(ctx context.Context, f batch.Failure) (bool, error) {
 	failed, err := t.readEntry(ctx, f.Batch)
 	if err != nil || failed.generation == store.Absent {
 		return false, err
@@ -101,8 +101,8 @@ func (t *table) searchReplacement(ctx context.Context, f batch.Failure) (bool, e
 			// So few are cheaper to read again than to record.
 			return false, nil
 		}
-		t.progress.Searched = read[len(read)-1].Batch
-		if err := t.save(ctx); err != nil {
+		t.progress.Searched = read.last().Batch
+		if err := t.commit(ctx, noted{}); err != nil {
 			return false, err
 		}
 		if found || !t.sweeping {

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"waybill.invalid/functions/internal/bqsql"
+	"waybill.invalid/functions/internal/failure"
 	"waybill.invalid/functions/internal/logs"
-	"waybill.invalid/functions/internal/warehouse"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/store"
 )
@@ -21,12 +21,11 @@ func (l *Loader) Tend(ctx context.Context, target string) error {
 		return err
 	}
 	if f := t.progress.Blocked(); f != nil && f.Remedy == batch.Wait {
-		t.progress.Failure = nil
-		if err := t.save(ctx); err != nil && !errors.Is(err, store.ErrChanged) {
+		if err := t.commit(ctx, roundRestarted{}); err != nil && !errors.Is(err, store.ErrChanged) {
 			return err
 		}
 	}
-	if err := t.apply(ctx); err != nil {
+	if err := t.applyQueue(ctx); err != nil {
 		return err
 	}
 	if err := t.checkIdle(ctx); !errors.Is(err, store.ErrChanged) {
@@ -38,7 +37,7 @@ func (l *Loader) Tend(ctx context.Context, target string) error {
 // countRows counts the final table. Its metadata costs no job, but only a query is sure to be current.
 func (t *table) countRows(ctx context.Context) (int64, error) {
 	id := t.newID(t.progress.Applied) + "_count"
-	counts, _, err := warehouse.Rows[struct{ N int64 }](ctx, t.Warehouse, id, bqsql.CountRows(t.Warehouse.Final(t.target)))
+	counts, _, err := t.Warehouse.Rows[struct{ N int64 }](ctx, id, bqsql.CountRows(t.finalTable()))
 	if err != nil {
 		return 0, err
 	}
@@ -48,22 +47,22 @@ func (t *table) countRows(ctx context.Context) (int64, error) {
 // noteEmptied forgets the rows of a table that was dropped and has been created again, by an
 // attempt that then failed. Its columns would else count as unfilled, and no row be found by its key.
 func (t *table) noteEmptied(ctx context.Context) error {
-	final, err := t.Warehouse.Get(ctx, t.Warehouse.Final(t.target))
+	final, err := t.Warehouse.Get(ctx, t.finalTable())
 	if err != nil || final == nil || final.Rows > 0 || t.progress.Rows == 0 {
-		return explain(err)
+		return failure.FromBigQuery(err)
 	}
 	rows, err := t.countRows(ctx)
 	if err == nil && rows == 0 {
 		t.progress.Rows = 0
 	}
-	return explain(err)
+	return failure.FromBigQuery(err)
 }
 
 // checkIdle compares the tables' row counts with those that the last step recorded.
 // If a step has run meanwhile, the progress has changed and the finding cannot be saved.
 func (t *table) checkIdle(ctx context.Context) error {
-	p := &t.progress
-	if p.Ledgered == 0 || p.Step != nil || p.Failure != nil {
+	p := t.progress
+	if p.Ledgered == 0 || p.Phase() != batch.PhaseIdle || p.Failure != nil {
 		return nil
 	}
 	began := time.Now().UTC()
@@ -74,14 +73,12 @@ func (t *table) checkIdle(ctx context.Context) error {
 	if cause == "" {
 		return t.recordIntact(ctx, began)
 	}
-	next, err := t.readEntry(ctx, p.Applied+1)
+	following, err := t.readEntry(ctx, p.Applied+1)
 	if err != nil {
 		return err
 	}
-	p.Failure = &batch.Failure{
-		Batch: p.Applied + 1, Generation: next.generation, Tried: p.Applied, Cause: cause, Remedy: batch.Reload, Final: true, At: time.Now().UTC(),
-	}
-	if err := t.save(ctx); err != nil {
+	damage := damageFound{cause: cause, nextGeneration: following.generation, at: time.Now().UTC()}
+	if err := t.commit(ctx, damage); err != nil {
 		return err
 	}
 	t.Log.ErrorContext(ctx, "table damaged", logs.Event, logs.TableDamaged, "table", t.target, "cause", cause, "next", batch.Reload.Advice())
@@ -111,7 +108,7 @@ func (t *table) findDamage(ctx context.Context) (string, error) {
 // checkFinal says how the final table's row count differs from the ledger's, or returns "".
 func (t *table) checkFinal(ctx context.Context) (string, error) {
 	recorded := t.progress.Rows
-	final, err := t.Warehouse.Get(ctx, t.Warehouse.Final(t.target))
+	final, err := t.Warehouse.Get(ctx, t.finalTable())
 	switch {
 	case err != nil:
 		return "", err
@@ -151,5 +148,5 @@ func (t *table) recordIntact(ctx context.Context, checked time.Time) error {
 	if !changed {
 		return nil
 	}
-	return t.save(ctx)
+	return t.commit(ctx, noted{})
 }

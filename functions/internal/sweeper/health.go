@@ -26,22 +26,22 @@ type swept struct {
 	health batch.Health
 }
 
-func (t *swept) finding() bqsql.Finding {
-	f := bqsql.Finding{Target: t.target, Condition: t.health.Condition}
+func (t *swept) row() bqsql.TableHealth {
+	f := bqsql.TableHealth{Target: t.target, Condition: t.health.Condition}
 	if t.checked && f.Condition != batch.Failed && f.Condition != batch.RowsLost {
 		f.Through = t.health.Through
 	}
 	return f
 }
 
-// publish brings the status view up to date. A view that falls behind only makes
-// its readers wait, so trouble that passes by itself is left to the next sweep.
-func (s Sweeper) publish(ctx context.Context, tables []*swept) {
-	err := s.record(ctx, tables)
+// updateStatusView brings the status view up to date. A view that falls behind only makes
+// its readers wait, so an outage is left to the next sweep.
+func (s *Sweeper) updateStatusView(ctx context.Context, tables []*swept) {
+	err := s.recordHealth(ctx, tables)
 	if err == nil {
 		return
 	}
-	if trouble, _ := warehouse.Explain(err); trouble == warehouse.Down || trouble == warehouse.Busy {
+	if class, _ := warehouse.Classify(err); class == warehouse.Outage || class == warehouse.RateLimit {
 		s.Log.WarnContext(ctx, "status view not updated", "cause", err.Error())
 		return
 	}
@@ -49,17 +49,17 @@ func (s Sweeper) publish(ctx context.Context, tables []*swept) {
 		"remove the cause; if "+bqsql.StatusView+" or "+bqsql.HealthTable+" was altered, drop it, and the next sweep makes it anew")
 }
 
-func (s Sweeper) record(ctx context.Context, tables []*swept) error {
+func (s *Sweeper) recordHealth(ctx context.Context, tables []*swept) error {
 	ctx, cancel := context.WithTimeout(ctx, recordTimeout)
 	defer cancel()
 	if err := s.Warehouse.EnsureStatus(ctx); err != nil {
 		return err
 	}
-	findings := make([]bqsql.Finding, len(tables))
+	rows := make([]bqsql.TableHealth, len(tables))
 	for i, t := range tables {
-		findings[i] = t.finding()
+		rows[i] = t.row()
 	}
-	for some := range slices.Chunk(findings, bqsql.MaxFindings) {
+	for some := range slices.Chunk(rows, bqsql.MaxHealthRows) {
 		id := "waybill_health_" + rand.Text()
 		job, err := s.Warehouse.Run(ctx, id, bqsql.RecordHealth(s.Warehouse.Final(bqsql.HealthTable), some, time.Now()))
 		if err != nil {

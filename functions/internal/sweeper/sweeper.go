@@ -4,6 +4,7 @@ package sweeper
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 
 	"waybill.invalid/functions/internal/loader"
 	"waybill.invalid/functions/internal/logs"
+	"waybill.invalid/functions/internal/warehouse"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/store"
 )
@@ -24,17 +26,22 @@ const (
 	tendTimeout = 2 * time.Minute
 	// reportReserve is the time kept back for reporting.
 	reportReserve = 90 * time.Second
+	// longestExport is how long a part without a manifest may still get one.
+	longestExport = 7 * 24 * time.Hour
 )
 
 // Sweeper is one deployment's sweeper.
 type Sweeper struct {
-	*loader.Loader
+	Bucket    *store.Bucket
+	Warehouse *warehouse.Warehouse
+	Log       *slog.Logger
+	Loader    *loader.Loader
 	// KeepParts is how long a part outlives its upload once no batch waits for it.
 	KeepParts time.Duration
 }
 
-// Sweep tends every table, reports on each, and updates the status view. One table's trouble does not stop the others.
-func (s Sweeper) Sweep(ctx context.Context) error {
+// Sweep tends every table, reports on each, and updates the status view. One table's error does not stop the others.
+func (s *Sweeper) Sweep(ctx context.Context) error {
 	targets, err := s.Bucket.Targets(ctx)
 	if err != nil {
 		return err
@@ -57,7 +64,7 @@ func (s Sweeper) Sweep(ctx context.Context) error {
 	if !slices.ContainsFunc(tables, func(t *swept) bool { return !strings.HasPrefix(t.target, batch.CanaryPrefix) }) {
 		s.logStale(ctx, "*", "the pusher has never run", "install the package, and start waybill.timer")
 	}
-	s.publish(ctx, tables)
+	s.updateStatusView(ctx, tables)
 	if failed > 0 {
 		return errors.New("some tables could not be reported on")
 	}
@@ -66,7 +73,7 @@ func (s Sweeper) Sweep(ctx context.Context) error {
 }
 
 // each returns the number of tables for which visit failed.
-func (s Sweeper) each(ctx context.Context, tables []*swept, visit func(context.Context, *swept) error) int64 {
+func (s *Sweeper) each(ctx context.Context, tables []*swept, visit func(context.Context, *swept) error) int64 {
 	var (
 		group  errgroup.Group
 		failed atomic.Int64
@@ -85,10 +92,10 @@ func (s Sweeper) each(ctx context.Context, tables []*swept, visit func(context.C
 	return failed.Load()
 }
 
-func (s Sweeper) tend(ctx context.Context, t *swept) error {
+func (s *Sweeper) tend(ctx context.Context, t *swept) error {
 	ctx, cancel := context.WithTimeout(ctx, tendTimeout)
 	defer cancel()
-	if err := s.Tend(ctx, t.target); err != nil {
+	if err := s.Loader.Tend(ctx, t.target); err != nil {
 		return err
 	}
 	t.checked = true
@@ -96,7 +103,7 @@ func (s Sweeper) tend(ctx context.Context, t *swept) error {
 }
 
 // clearParts deletes old parts that no waiting batch names: those of applied batches, and orphans.
-func (s Sweeper) clearParts(ctx context.Context, target string) error {
+func (s *Sweeper) clearParts(ctx context.Context, target string) error {
 	standing, err := s.Bucket.Standing(ctx, target)
 	if err != nil || len(standing.Progress.Unacknowledged(standing.Heartbeat)) > 0 {
 		// After a loss, what is left of the parts may help a person.
@@ -128,10 +135,7 @@ func (s Sweeper) clearParts(ctx context.Context, target string) error {
 	return nil
 }
 
-// longestExport is how long a part without a manifest may still get one.
-const longestExport = 7 * 24 * time.Hour
-
-func (s Sweeper) report(ctx context.Context, t *swept) error {
+func (s *Sweeper) report(ctx context.Context, t *swept) error {
 	target := t.target
 	standing, err := s.Bucket.Standing(ctx, target)
 	if errors.Is(err, store.ErrInvalid) {
@@ -141,8 +145,11 @@ func (s Sweeper) report(ctx context.Context, t *swept) error {
 	if err != nil {
 		return err
 	}
-	beat, progress := standing.Heartbeat, standing.Progress
-	if t.abandoned = beat.Batch == 0 && progress.Revision == 0 && beat.Error != "" && time.Since(beat.At) > time.Hour; t.abandoned {
+	beat := standing.Heartbeat
+	progress := standing.Progress
+	neverShipped := beat.Batch == 0 && progress.Revision == 0
+	t.abandoned = neverShipped && beat.Error != "" && time.Since(beat.At) > time.Hour
+	if t.abandoned {
 		return nil
 	}
 	health := batch.Judge(beat, progress, time.Now())
@@ -154,17 +161,17 @@ func (s Sweeper) report(ctx context.Context, t *swept) error {
 		s.logStale(ctx, target, health.Cause, health.Next)
 	}
 	if failure := progress.Blocked(); failure != nil {
-		s.LogFailure(ctx, target, *failure)
+		logs.AlertFailure(ctx, s.Log, target, *failure)
 	}
 	if beat.RetainedWAL > batch.MuchWAL {
 		s.Log.ErrorContext(ctx, "the slot retains much WAL", logs.Event, logs.WALRetained, "table", target, "wal_bytes", beat.RetainedWAL)
 	}
 	for _, loss := range progress.Unacknowledged(beat) {
-		s.LogLoss(ctx, target, loss)
+		logs.AlertLoss(ctx, s.Log, target, loss)
 	}
 	return nil
 }
 
-func (s Sweeper) logStale(ctx context.Context, target, cause, next string) {
+func (s *Sweeper) logStale(ctx context.Context, target, cause, next string) {
 	s.Log.ErrorContext(ctx, "table stale", logs.Event, logs.TableStale, "table", target, "cause", cause, "next", next)
 }

@@ -9,66 +9,67 @@ import (
 	"google.golang.org/api/googleapi"
 )
 
-// Trouble sorts BigQuery's errors by what helps.
-type Trouble int
+// ErrorClass sorts BigQuery's errors by what helps.
+type ErrorClass int
 
 const (
-	// Down is an outage, a used-up quota, or no answer at all. It passes.
-	Down Trouble = iota
-	// Busy is a rate limit or a lost race with another writer. It passes in seconds.
-	Busy
+	// Outage is also a used-up quota, or no answer at all. It ends by itself.
+	Outage ErrorClass = iota
+	// RateLimit is also a lost race with another writer. It ends in seconds.
+	RateLimit
 	// Invalid is a statement or a file that BigQuery will not take.
 	Invalid
-	// NotFound is a table or a file that is not there.
-	NotFound
-	// Refused is anything else that a person must put right, such as a missing role.
-	Refused
+	// TooManyPartitions is a statement that would change more partitions than BigQuery allows.
+	TooManyPartitions
+	// Other is anything else that a person must put right, such as a missing role.
+	Other
 )
 
-// These pass, though their reasons say that they will not.
-var busyTexts = []string{
-	"Could not serialize access to",
-	"Transaction is aborted due to concurrent update",
-	"Too many DML statements outstanding",
-	"xceeded rate limits", // with either capital; its reason within a script is not documented
+// BigQuery gives these errors no reason of their own, so only their text tells them.
+var classByText = []struct {
+	text  string
+	class ErrorClass
+}{
+	{"Too many partitions", TooManyPartitions},
+	{"Could not serialize access to", RateLimit},
+	{"Transaction is aborted due to concurrent update", RateLimit},
+	{"Too many DML statements outstanding", RateLimit},
+	{"xceeded rate limits", RateLimit}, // with either capital; its reason within a script is not documented
 }
 
-// Explain sorts an error, and returns BigQuery's own message if it has one.
-func Explain(err error) (Trouble, string) {
-	var (
-		ended   *bigquery.Error
-		refusal *googleapi.Error
-	)
+// Classify sorts an error, and returns BigQuery's own message if it has one.
+func Classify(err error) (ErrorClass, string) {
+	if job, ok := errors.AsType[*bigquery.Error](err); ok {
+		return classOf(job.Reason, job.Message), job.Message
+	}
+	reply, ok := errors.AsType[*googleapi.Error](err)
 	switch {
-	case errors.As(err, &ended):
-		return sort(ended.Reason, ended.Message), ended.Message
-	case !errors.As(err, &refusal) || refusal.Code >= http.StatusInternalServerError:
-		return Down, err.Error()
-	case refusal.Code == http.StatusTooManyRequests || refusal.Code == http.StatusPreconditionFailed:
-		return Busy, refusal.Message
-	case len(refusal.Errors) > 0:
-		return sort(refusal.Errors[0].Reason, refusal.Message), refusal.Message
+	case !ok || reply.Code >= http.StatusInternalServerError:
+		return Outage, err.Error()
+	case reply.Code == http.StatusTooManyRequests || reply.Code == http.StatusPreconditionFailed:
+		return RateLimit, reply.Message
+	case len(reply.Errors) > 0:
+		return classOf(reply.Errors[0].Reason, reply.Message), reply.Message
 	default:
-		return Refused, err.Error()
+		return Other, err.Error()
 	}
 }
 
-func sort(reason, message string) Trouble {
-	for _, text := range busyTexts {
-		if strings.Contains(message, text) {
-			return Busy
+func classOf(reason, message string) ErrorClass {
+	for _, known := range classByText {
+		if strings.Contains(message, known.text) {
+			return known.class
 		}
 	}
 	switch reason {
 	case "rateLimitExceeded", "jobRateLimitExceeded":
-		return Busy
-	case "backendError", "internalError", "jobBackendError", "jobInternalError", "tableUnavailable", "quotaExceeded", "stopped", "timeout":
-		return Down
+		return RateLimit
+	case "backendError", "internalError", "jobBackendError", "jobInternalError",
+		"tableUnavailable", "quotaExceeded", "stopped", "timeout":
+		return Outage
 	case "invalid", "invalidQuery":
 		return Invalid
-	case "notFound":
-		return NotFound
 	default:
-		return Refused
+		return Other
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"waybill.invalid/shared/record"
 )
 
-// Job is a job that is done. An error beside it means that its fate is unknown.
+// Job is a job that is done. An error beside it means that its outcome is unknown.
 type Job struct {
 	// Failure is why the job failed, or nil.
 	Failure     error
@@ -45,10 +45,10 @@ func (w *Warehouse) Run(ctx context.Context, id, sql string) (Job, error) {
 	if !hasStatus(err, http.StatusBadRequest) {
 		return job, err
 	}
-	refusal := err
+	rejection := err
 	job, err = w.run(ctx, id, w.query(id, withdrawn).Run)
 	if err == nil && job.Failure != nil {
-		job.Failure = refusal
+		job.Failure = rejection
 	}
 	return job, err
 }
@@ -67,6 +67,7 @@ func (w *Warehouse) run(ctx context.Context, id string, submit func(context.Cont
 	if _, err := call(ctx, submit); err != nil && !exists(err) {
 		return Job{}, fmt.Errorf("submit job %s: %w", id, err)
 	}
+	// The pauses have no jitter, as gax.Backoff's do: that would cost more polls, or notice the end later.
 	for pause := 10 * time.Millisecond; ; pause = min(pause*5/4, 2*time.Second) {
 		if err := gax.Sleep(ctx, pause); err != nil {
 			return Job{}, fmt.Errorf("wait for job %s: %w", id, err)
@@ -75,18 +76,24 @@ func (w *Warehouse) run(ctx context.Context, id string, submit func(context.Cont
 		if err != nil {
 			return Job{}, fmt.Errorf("look up job %s: %w", id, err)
 		}
-		if status := handle.LastStatus(); status.Done() {
-			job := Job{Failure: status.Err(), handle: handle}
-			if status.Statistics != nil {
-				// The API cuts the time down to a millisecond.
-				job.Ended = status.Statistics.EndTime.Add(time.Millisecond).UTC()
-				if query, ok := status.Statistics.Details.(*bigquery.QueryStatistics); ok {
-					job.BytesBilled = query.TotalBytesBilled
-				}
-			}
-			return job, nil
+		if handle.LastStatus().Done() {
+			return finished(handle), nil
 		}
 	}
+}
+
+func finished(handle *bigquery.Job) Job {
+	status := handle.LastStatus()
+	job := Job{Failure: status.Err(), handle: handle}
+	if status.Statistics == nil {
+		return job
+	}
+	// The API cuts the time down to a millisecond.
+	job.Ended = status.Statistics.EndTime.Add(time.Millisecond).UTC()
+	if query, ok := status.Statistics.Details.(*bigquery.QueryStatistics); ok {
+		job.BytesBilled = query.TotalBytesBilled
+	}
+	return job
 }
 
 func call[T any](ctx context.Context, do func(context.Context) (T, error)) (T, error) {
@@ -96,7 +103,7 @@ func call[T any](ctx context.Context, do func(context.Context) (T, error)) (T, e
 }
 
 // Rows runs a query under the given job ID and returns its rows and the bytes billed.
-func Rows[T any](ctx context.Context, w *Warehouse, id, sql string) ([]T, int64, error) {
+func (w *Warehouse) Rows[T any](ctx context.Context, id, sql string) ([]T, int64, error) {
 	job, err := w.Run(ctx, id, sql)
 	if err != nil {
 		return nil, 0, err
@@ -104,19 +111,30 @@ func Rows[T any](ctx context.Context, w *Warehouse, id, sql string) ([]T, int64,
 	if job.Failure != nil {
 		return nil, 0, fmt.Errorf("job %s: %w", id, job.Failure)
 	}
-	rows, err := call(ctx, func(ctx context.Context) ([]T, error) {
-		results, err := job.handle.Read(ctx)
-		var rows []T
-		for err == nil {
-			var row T
-			if err = results.Next(&row); err == nil {
-				rows = append(rows, row)
-			}
-		}
+	rows, err := readRows[T](ctx, job.handle)
+	if err != nil {
+		return nil, job.BytesBilled, fmt.Errorf("read the results of job %s: %w", id, err)
+	}
+	return rows, job.BytesBilled, nil
+}
+
+func readRows[T any](ctx context.Context, job *bigquery.Job) ([]T, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	results, err := job.Read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var rows []T
+	for {
+		var row T
+		err := results.Next(&row)
 		if errors.Is(err, iterator.Done) {
 			return rows, nil
 		}
-		return nil, fmt.Errorf("read the results of job %s: %w", id, err)
-	})
-	return rows, job.BytesBilled, err
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, row)
+	}
 }

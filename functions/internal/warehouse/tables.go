@@ -92,7 +92,8 @@ func (w *Warehouse) Create(ctx context.Context, name bqsql.Table, t Table) error
 	for _, c := range t.Columns {
 		metadata.Schema = append(metadata.Schema, toField(c))
 	}
-	switch p := t.Partition; {
+	p := t.Partition
+	switch {
 	case p == nil:
 	case p.Unit != "":
 		metadata.TimePartitioning = &bigquery.TimePartitioning{Field: p.Column, Type: bigquery.TimePartitioningType(p.Unit)}
@@ -141,8 +142,8 @@ func (w *Warehouse) Update(ctx context.Context, s *Stored, t Table) error {
 		if i < len(s.metadata.Schema) {
 			*field = *s.metadata.Schema[i]
 			field.Description = c.Description
-		} else if from := slices.IndexFunc(s.Columns, func(old schema.Column) bool { return strings.EqualFold(old.Name, t.TagsFrom[c.Name]) }); from >= 0 {
-			field.PolicyTags = s.metadata.Schema[from].PolicyTags
+		} else {
+			field.PolicyTags = s.policyTags(t.TagsFrom[c.Name])
 		}
 		update.Schema = append(update.Schema, field)
 	}
@@ -150,6 +151,15 @@ func (w *Warehouse) Update(ctx context.Context, s *Stored, t Table) error {
 	defer cancel()
 	if _, err := w.handle(s.name).Update(ctx, update, s.metadata.ETag); err != nil {
 		return fmt.Errorf("update table %s: %w", s.name.Name, err)
+	}
+	return nil
+}
+
+func (s *Stored) policyTags(column string) *bigquery.PolicyTagList {
+	for _, field := range s.metadata.Schema {
+		if strings.EqualFold(field.Name, column) {
+			return field.PolicyTags
+		}
 	}
 	return nil
 }

@@ -24,7 +24,8 @@ func (w *Warehouse) EnsureStatus(ctx context.Context) error {
 		return err
 	}
 	ledger := new(w.Final(bqsql.LedgerTable))
-	if stored, err = w.Get(ctx, *ledger); err != nil {
+	stored, err = w.Get(ctx, *ledger)
+	if err != nil {
 		return err
 	}
 	if stored == nil {

@@ -7,6 +7,7 @@ package warehouse
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net/http"
@@ -62,13 +63,24 @@ func (w *Warehouse) Staging(name string) bqsql.Table {
 	return bqsql.Table{Project: w.config.Project, Dataset: w.config.StagingDataset, Name: name}
 }
 
+// Ledger names a final table's rows in the ledger.
+func (w *Warehouse) Ledger(target, lineage string) bqsql.Ledger {
+	return bqsql.Ledger{Table: w.Final(bqsql.LedgerTable), Target: target, Lineage: lineage}
+}
+
+// JobPrefix starts the IDs of a final table's jobs. Its digest keeps them apart from another deployment's in the project.
+func (w *Warehouse) JobPrefix(target string) string {
+	digest := sha256.Sum256([]byte(w.Final(target).String()))
+	return fmt.Sprintf("waybill_%x", digest[:6])
+}
+
 func (w *Warehouse) handle(t bqsql.Table) *bigquery.Table {
 	return w.client.DatasetInProject(t.Project, t.Dataset).Table(t.Name)
 }
 
 func hasStatus(err error, status int) bool {
-	var refusal *googleapi.Error
-	return errors.As(err, &refusal) && refusal.Code == status
+	reply, ok := errors.AsType[*googleapi.Error](err)
+	return ok && reply.Code == status
 }
 
 func exists(err error) bool { return hasStatus(err, http.StatusConflict) }

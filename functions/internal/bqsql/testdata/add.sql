@@ -41,11 +41,11 @@ SELECT IF(COUNT(*) > 0, ERROR(CONCAT('<<window check: ', 'in ', CAST(COUNT(*) AS
 FROM (
   SELECT w.n AS source_rows, w.versions AS source_versions,
     IFNULL(f.n, 0) AS n, IFNULL(f.distinct_keys, 0) AS distinct_keys, IFNULL(f.versions, 0) AS versions
-  FROM UNNEST([STRUCT(1 AS slot, 30 AS n, 900 AS versions)]) AS w
+  FROM UNNEST([STRUCT(1 AS bin, 30 AS n, 900 AS versions)]) AS w
   LEFT JOIN (
-    SELECT r.slot, COUNT(*) AS n, COUNT(DISTINCT r.identity) AS distinct_keys, SUM(r.version) AS versions
-    FROM (SELECT IFNULL(RANGE_BUCKET(_waybill_t.`day`, [DATE '2026-03-01', DATE '2026-04-01']), -1) AS slot, _waybill_t.`id` AS identity, _waybill_t._waybill_version AS version FROM `p.d.orders` AS _waybill_t WHERE _waybill_t._waybill_deleted_at IS NULL AND ((_waybill_t.`day` >= DATE '2026-03-01' AND _waybill_t.`day` < DATE '2026-04-01'))) AS r
-    GROUP BY r.slot) AS f ON f.slot = w.slot) AS d
+    SELECT r.bin, COUNT(*) AS n, COUNT(DISTINCT r.identity) AS distinct_keys, SUM(r.version) AS versions
+    FROM (SELECT IFNULL(RANGE_BUCKET(_waybill_t.`day`, [DATE '2026-03-01', DATE '2026-04-01']), -1) AS bin, _waybill_t.`id` AS identity, _waybill_t._waybill_version AS version FROM `p.d.orders` AS _waybill_t WHERE _waybill_t._waybill_deleted_at IS NULL AND ((_waybill_t.`day` >= DATE '2026-03-01' AND _waybill_t.`day` < DATE '2026-04-01'))) AS r
+    GROUP BY r.bin) AS f ON f.bin = w.bin) AS d
 WHERE d.n != d.source_rows OR d.distinct_keys != d.n OR d.versions != d.source_versions;
 
 INSERT INTO `p.d._waybill_batches` (target, lineage, batch, manifest_id, replaced_by, source_rows, shipped_rows, table_rows, marked_rows, taken_at, verified_through, applied_at, step)

@@ -10,7 +10,7 @@ FROM (
 CROSS JOIN (SELECT COUNT(*) AS n FROM `p.d.orders` AS _waybill_t) AS f;
 
 CREATE TEMP TABLE staged AS
-SELECT r.*, IF(r.op = 'a', CAST(r.id AS STRING), CONCAT(TO_BASE64(SHA256(TO_JSON_STRING(STRUCT(r.exact AS f0, r.c0 AS f1, r.c1 AS f2, r.c2 AS f3)))), CAST(ROW_NUMBER() OVER (PARTITION BY r.op = 'a', TO_BASE64(SHA256(TO_JSON_STRING(STRUCT(r.exact AS f0, r.c0 AS f1, r.c1 AS f2, r.c2 AS f3)))) ORDER BY r.version, r.id) AS STRING))) AS identity, IFNULL(RANGE_BUCKET(r.c1, [DATE '2026-03-01', DATE '2026-04-01']), -1) AS slot
+SELECT r.*, IF(r.op = 'a', CAST(r.id AS STRING), CONCAT(TO_BASE64(SHA256(TO_JSON_STRING(STRUCT(r.exact AS f0, r.c0 AS f1, r.c1 AS f2, r.c2 AS f3)))), CAST(ROW_NUMBER() OVER (PARTITION BY r.op = 'a', TO_BASE64(SHA256(TO_JSON_STRING(STRUCT(r.exact AS f0, r.c0 AS f1, r.c1 AS f2, r.c2 AS f3)))) ORDER BY r.version, r.id) AS STRING))) AS identity, IFNULL(RANGE_BUCKET(r.c1, [DATE '2026-03-01', DATE '2026-04-01']), -1) AS bin
 FROM (
   SELECT 1000 + p.earlier + ROW_NUMBER() OVER (PARTITION BY s.tag) AS id, DIV(CAST(s.tag AS INT64), 10000) AS batch,
     SUBSTR(s.op, 1, 1) AS op, IFNULL(CAST(NULLIF(SUBSTR(s.op, 2), '') AS INT64), 0) AS n,
@@ -22,44 +22,44 @@ FROM (
 ) AS r;
 
 CREATE TEMP TABLE plan AS
-WITH listings AS (SELECT slot, l.seq FROM UNNEST([STRUCT(1 AS first_slot, 1 AS last_slot, 30064771072 AS seq)]) AS l CROSS JOIN UNNEST(GENERATE_ARRAY(l.first_slot, l.last_slot)) AS slot),
+WITH listings AS (SELECT bin, l.seq FROM UNNEST([STRUCT(1 AS first_bin, 1 AS last_bin, 30064771072 AS seq)]) AS l CROSS JOIN UNNEST(GENERATE_ARRAY(l.first_bin, l.last_bin)) AS bin),
 stored AS (
-  SELECT _waybill_t._waybill_row AS id, CONCAT(TO_BASE64(SHA256(TO_JSON_STRING(STRUCT(_waybill_t._waybill_exact AS f0, _waybill_t.`id` AS f1, _waybill_t.`day` AS f2, _waybill_t.`it's` AS f3)))), CAST(ROW_NUMBER() OVER (PARTITION BY TO_BASE64(SHA256(TO_JSON_STRING(STRUCT(_waybill_t._waybill_exact AS f0, _waybill_t.`id` AS f1, _waybill_t.`day` AS f2, _waybill_t.`it's` AS f3)))) ORDER BY _waybill_t._waybill_version, _waybill_t._waybill_row) AS STRING)) AS identity, IFNULL(RANGE_BUCKET(_waybill_t.`day`, [DATE '2026-03-01', DATE '2026-04-01']), -1) AS slot
+  SELECT _waybill_t._waybill_row AS id, CONCAT(TO_BASE64(SHA256(TO_JSON_STRING(STRUCT(_waybill_t._waybill_exact AS f0, _waybill_t.`id` AS f1, _waybill_t.`day` AS f2, _waybill_t.`it's` AS f3)))), CAST(ROW_NUMBER() OVER (PARTITION BY TO_BASE64(SHA256(TO_JSON_STRING(STRUCT(_waybill_t._waybill_exact AS f0, _waybill_t.`id` AS f1, _waybill_t.`day` AS f2, _waybill_t.`it's` AS f3)))) ORDER BY _waybill_t._waybill_version, _waybill_t._waybill_row) AS STRING)) AS identity, IFNULL(RANGE_BUCKET(_waybill_t.`day`, [DATE '2026-03-01', DATE '2026-04-01']), -1) AS bin
   FROM `p.d.orders` AS _waybill_t WHERE _waybill_t._waybill_deleted_at IS NULL AND ((_waybill_t.`day` >= DATE '2026-03-01' AND _waybill_t.`day` < DATE '2026-04-01'))),
 events AS (
-  SELECT o.identity, 0 AS seq, '' AS op, o.id, o.slot
+  SELECT o.identity, 0 AS seq, '' AS op, o.id, o.bin
   FROM stored AS o
   LEFT JOIN (SELECT DISTINCT s.identity FROM staged AS s) AS named ON named.identity = o.identity
-  LEFT JOIN (SELECT DISTINCT l.slot FROM listings AS l) AS listed ON listed.slot = o.slot
-  WHERE named.identity IS NOT NULL OR listed.slot IS NOT NULL
+  LEFT JOIN (SELECT DISTINCT l.bin FROM listings AS l) AS listed ON listed.bin = o.bin
+  WHERE named.identity IS NOT NULL OR listed.bin IS NOT NULL
   UNION ALL
-  SELECT s.identity, s.batch * 4294967296 + s.n, s.op, IF(s.op = 'd', NULL, s.id), s.slot FROM staged AS s WHERE s.op != 'k'
+  SELECT s.identity, s.batch * 4294967296 + s.n, s.op, IF(s.op = 'd', NULL, s.id), s.bin FROM staged AS s WHERE s.op != 'k'
   UNION ALL
   SELECT s.identity, s.batch * 4294967296, s.op, CAST(NULL AS INT64), CAST(NULL AS INT64) FROM staged AS s WHERE s.op = 'k'),
 numbered AS (
   SELECT e.*, COUNTIF(e.id IS NOT NULL) OVER (
-    PARTITION BY e.identity ORDER BY e.seq, e.id DESC ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS life
+    PARTITION BY e.identity ORDER BY e.seq, e.id DESC ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS image
   FROM events AS e),
-lives AS (
-  SELECT e.identity, e.life, MAX(e.id) AS id, MAX(IF(e.id IS NULL, NULL, e.slot)) AS slot,
-    MIN(e.seq) AS born, MAX(e.seq) AS seen, LOGICAL_OR(e.op = 'd') AS deleted
-  FROM numbered AS e WHERE e.life > 0 GROUP BY e.identity, e.life),
-followed AS (
-  SELECT v.*, LEAD(v.born) OVER (PARTITION BY v.identity ORDER BY v.life) AS successor FROM lives AS v),
-fates AS (
-  SELECT v.identity, v.life, v.id, v.born, v.successor,
-    v.deleted OR IFNULL(v.successor = 0, FALSE)
-      OR COUNTIF(l.seq > v.seen AND (v.successor IS NULL OR l.seq < v.successor)) > 0 AS gone
-  FROM followed AS v LEFT JOIN listings AS l ON l.slot = v.slot
-  GROUP BY v.identity, v.life, v.id, v.born, v.successor, v.deleted),
-spells AS (
+images AS (
+  SELECT e.identity, e.image, MAX(e.id) AS id, MAX(IF(e.id IS NULL, NULL, e.bin)) AS bin,
+    MIN(e.seq) AS first_seq, MAX(e.seq) AS last_seq, LOGICAL_OR(e.op = 'd') AS deleted
+  FROM numbered AS e WHERE e.image > 0 GROUP BY e.identity, e.image),
+with_next AS (
+  SELECT v.*, LEAD(v.first_seq) OVER (PARTITION BY v.identity ORDER BY v.image) AS next_seq FROM images AS v),
+judged AS (
+  SELECT v.identity, v.image, v.id, v.first_seq, v.next_seq,
+    v.deleted OR IFNULL(v.next_seq = 0, FALSE)
+      OR COUNTIF(l.seq > v.last_seq AND (v.next_seq IS NULL OR l.seq < v.next_seq)) > 0 AS gone
+  FROM with_next AS v LEFT JOIN listings AS l ON l.bin = v.bin
+  GROUP BY v.identity, v.image, v.id, v.first_seq, v.next_seq, v.deleted),
+lifetimes AS (
   SELECT f.*, COUNTIF(f.gone) OVER (
-    PARTITION BY f.identity ORDER BY f.life DESC ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS spell
-  FROM fates AS f),
+    PARTITION BY f.identity ORDER BY f.image DESC ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS lifetime
+  FROM judged AS f),
 outcomes AS (
-  SELECT p.identity, p.spell, p.spell > 0 AS gone, MAX(IF(p.born = 0, p.id, NULL)) AS target,
-    MAX(IF(p.born > 0 AND (p.gone OR p.successor IS NULL), p.id, NULL)) AS source
-  FROM spells AS p GROUP BY p.identity, p.spell)
+  SELECT p.identity, p.lifetime, p.lifetime > 0 AS gone, MAX(IF(p.first_seq = 0, p.id, NULL)) AS target,
+    MAX(IF(p.first_seq > 0 AND (p.gone OR p.next_seq IS NULL), p.id, NULL)) AS source
+  FROM lifetimes AS p GROUP BY p.identity, p.lifetime)
 SELECT o.target, IF(o.gone, NULL, o.source) AS source, o.gone, FALSE AS was_marked
 FROM outcomes AS o WHERE IF(o.gone, o.target, o.source) IS NOT NULL;
 
@@ -85,11 +85,11 @@ SELECT IF(COUNT(*) > 0, ERROR(CONCAT('<<window check: ', 'in ', CAST(COUNT(*) AS
 FROM (
   SELECT w.n AS source_rows, w.versions AS source_versions,
     IFNULL(f.n, 0) AS n, IFNULL(f.distinct_keys, 0) AS distinct_keys, IFNULL(f.versions, 0) AS versions
-  FROM UNNEST([STRUCT(1 AS slot, 30 AS n, 900 AS versions)]) AS w
+  FROM UNNEST([STRUCT(1 AS bin, 30 AS n, 900 AS versions)]) AS w
   LEFT JOIN (
-    SELECT r.slot, COUNT(*) AS n, COUNT(DISTINCT r.identity) AS distinct_keys, SUM(r.version) AS versions
-    FROM (SELECT IFNULL(RANGE_BUCKET(_waybill_t.`day`, [DATE '2026-03-01', DATE '2026-04-01']), -1) AS slot, _waybill_t._waybill_row AS identity, _waybill_t._waybill_version AS version FROM `p.d.orders` AS _waybill_t WHERE _waybill_t._waybill_deleted_at IS NULL AND ((_waybill_t.`day` >= DATE '2026-03-01' AND _waybill_t.`day` < DATE '2026-04-01'))) AS r
-    GROUP BY r.slot) AS f ON f.slot = w.slot) AS d
+    SELECT r.bin, COUNT(*) AS n, COUNT(DISTINCT r.identity) AS distinct_keys, SUM(r.version) AS versions
+    FROM (SELECT IFNULL(RANGE_BUCKET(_waybill_t.`day`, [DATE '2026-03-01', DATE '2026-04-01']), -1) AS bin, _waybill_t._waybill_row AS identity, _waybill_t._waybill_version AS version FROM `p.d.orders` AS _waybill_t WHERE _waybill_t._waybill_deleted_at IS NULL AND ((_waybill_t.`day` >= DATE '2026-03-01' AND _waybill_t.`day` < DATE '2026-04-01'))) AS r
+    GROUP BY r.bin) AS f ON f.bin = w.bin) AS d
 WHERE d.n != d.source_rows OR d.distinct_keys != d.n OR d.versions != d.source_versions;
 
 INSERT INTO `p.d._waybill_batches` (target, lineage, batch, manifest_id, replaced_by, source_rows, shipped_rows, table_rows, marked_rows, taken_at, verified_through, applied_at, step)

@@ -8,7 +8,7 @@ WHERE ((_waybill_t.`day` >= DATE '2026-03-01' AND _waybill_t.`day` < DATE '2026-
   SELECT IFNULL(_waybill_t._waybill_row, 0) FROM `p.d.orders` AS _waybill_t WHERE ((_waybill_t.`day` >= DATE '2026-03-01' AND _waybill_t.`day` < DATE '2026-04-01')) GROUP BY _waybill_t._waybill_row HAVING COUNT(*) > 1 OR COUNT(_waybill_t._waybill_row) = 0);
 
 CREATE TEMP TABLE staged AS
-SELECT r.*, TO_BASE64(SHA256(TO_JSON_STRING(STRUCT(r.c0 AS f0, r.c2 AS f1)))) AS identity, IF(r.c1 IS NULL, -1, 0) AS slot
+SELECT r.*, TO_BASE64(SHA256(TO_JSON_STRING(STRUCT(r.c0 AS f0, r.c2 AS f1)))) AS identity, IF(r.c1 IS NULL, -1, 0) AS bin
 FROM (
   SELECT 1000 + p.earlier + ROW_NUMBER() OVER (PARTITION BY s.tag) AS id, DIV(CAST(s.tag AS INT64), 10000) AS batch,
     SUBSTR(s.op, 1, 1) AS op, IFNULL(CAST(NULLIF(SUBSTR(s.op, 2), '') AS INT64), 0) AS n,
@@ -20,44 +20,44 @@ FROM (
 ) AS r;
 
 CREATE TEMP TABLE plan AS
-WITH listings AS (SELECT s.slot, 0 AS seq FROM staged AS s WHERE FALSE),
+WITH listings AS (SELECT s.bin, 0 AS seq FROM staged AS s WHERE FALSE),
 stored AS (
-  SELECT _waybill_t._waybill_row AS id, TO_BASE64(SHA256(TO_JSON_STRING(STRUCT(_waybill_t.`id` AS f0, _waybill_t.`it's` AS f1)))) AS identity, IF(_waybill_t.`day` IS NULL, -1, 0) AS slot
+  SELECT _waybill_t._waybill_row AS id, TO_BASE64(SHA256(TO_JSON_STRING(STRUCT(_waybill_t.`id` AS f0, _waybill_t.`it's` AS f1)))) AS identity, IF(_waybill_t.`day` IS NULL, -1, 0) AS bin
   FROM `p.d.orders` AS _waybill_t WHERE _waybill_t._waybill_deleted_at IS NULL AND ((_waybill_t.`day` >= DATE '2026-03-01' AND _waybill_t.`day` < DATE '2026-04-01'))),
 events AS (
-  SELECT o.identity, 0 AS seq, '' AS op, o.id, o.slot
+  SELECT o.identity, 0 AS seq, '' AS op, o.id, o.bin
   FROM stored AS o
   LEFT JOIN (SELECT DISTINCT s.identity FROM staged AS s) AS named ON named.identity = o.identity
-  LEFT JOIN (SELECT DISTINCT l.slot FROM listings AS l) AS listed ON listed.slot = o.slot
-  WHERE named.identity IS NOT NULL OR listed.slot IS NOT NULL
+  LEFT JOIN (SELECT DISTINCT l.bin FROM listings AS l) AS listed ON listed.bin = o.bin
+  WHERE named.identity IS NOT NULL OR listed.bin IS NOT NULL
   UNION ALL
-  SELECT s.identity, s.batch * 4294967296 + s.n, s.op, IF(s.op = 'd', NULL, s.id), s.slot FROM staged AS s WHERE s.op != 'k'
+  SELECT s.identity, s.batch * 4294967296 + s.n, s.op, IF(s.op = 'd', NULL, s.id), s.bin FROM staged AS s WHERE s.op != 'k'
   UNION ALL
   SELECT s.identity, s.batch * 4294967296, s.op, CAST(NULL AS INT64), CAST(NULL AS INT64) FROM staged AS s WHERE s.op = 'k'),
 numbered AS (
   SELECT e.*, COUNTIF(e.id IS NOT NULL) OVER (
-    PARTITION BY e.identity ORDER BY e.seq, e.id DESC ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS life
+    PARTITION BY e.identity ORDER BY e.seq, e.id DESC ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS image
   FROM events AS e),
-lives AS (
-  SELECT e.identity, e.life, MAX(e.id) AS id, MAX(IF(e.id IS NULL, NULL, e.slot)) AS slot,
-    MIN(e.seq) AS born, MAX(e.seq) AS seen, LOGICAL_OR(e.op = 'd') AS deleted
-  FROM numbered AS e WHERE e.life > 0 GROUP BY e.identity, e.life),
-followed AS (
-  SELECT v.*, LEAD(v.born) OVER (PARTITION BY v.identity ORDER BY v.life) AS successor FROM lives AS v),
-fates AS (
-  SELECT v.identity, v.life, v.id, v.born, v.successor,
-    v.deleted OR IFNULL(v.successor = 0, FALSE)
-      OR COUNTIF(l.seq > v.seen AND (v.successor IS NULL OR l.seq < v.successor)) > 0 AS gone
-  FROM followed AS v LEFT JOIN listings AS l ON l.slot = v.slot
-  GROUP BY v.identity, v.life, v.id, v.born, v.successor, v.deleted),
-spells AS (
+images AS (
+  SELECT e.identity, e.image, MAX(e.id) AS id, MAX(IF(e.id IS NULL, NULL, e.bin)) AS bin,
+    MIN(e.seq) AS first_seq, MAX(e.seq) AS last_seq, LOGICAL_OR(e.op = 'd') AS deleted
+  FROM numbered AS e WHERE e.image > 0 GROUP BY e.identity, e.image),
+with_next AS (
+  SELECT v.*, LEAD(v.first_seq) OVER (PARTITION BY v.identity ORDER BY v.image) AS next_seq FROM images AS v),
+judged AS (
+  SELECT v.identity, v.image, v.id, v.first_seq, v.next_seq,
+    v.deleted OR IFNULL(v.next_seq = 0, FALSE)
+      OR COUNTIF(l.seq > v.last_seq AND (v.next_seq IS NULL OR l.seq < v.next_seq)) > 0 AS gone
+  FROM with_next AS v LEFT JOIN listings AS l ON l.bin = v.bin
+  GROUP BY v.identity, v.image, v.id, v.first_seq, v.next_seq, v.deleted),
+lifetimes AS (
   SELECT f.*, COUNTIF(f.gone) OVER (
-    PARTITION BY f.identity ORDER BY f.life DESC ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS spell
-  FROM fates AS f),
+    PARTITION BY f.identity ORDER BY f.image DESC ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS lifetime
+  FROM judged AS f),
 outcomes AS (
-  SELECT p.identity, p.spell, p.spell > 0 AS gone, MAX(IF(p.born = 0, p.id, NULL)) AS target,
-    MAX(IF(p.born > 0 AND (p.gone OR p.successor IS NULL), p.id, NULL)) AS source
-  FROM spells AS p GROUP BY p.identity, p.spell)
+  SELECT p.identity, p.lifetime, p.lifetime > 0 AS gone, MAX(IF(p.first_seq = 0, p.id, NULL)) AS target,
+    MAX(IF(p.first_seq > 0 AND (p.gone OR p.next_seq IS NULL), p.id, NULL)) AS source
+  FROM lifetimes AS p GROUP BY p.identity, p.lifetime)
 SELECT o.target, o.source, o.gone, FALSE AS was_marked
 FROM outcomes AS o WHERE o.gone OR o.source IS NOT NULL;
 

@@ -15,7 +15,8 @@ func hasColumn(columns []schema.Column, name string) bool {
 // CountWritten counts the rows of a final table that Waybill has written, and the marked ones among them.
 // A row that someone has inserted or copied has no id of its own. Someone may also have dropped either column.
 func CountWritten(t Table, columns []schema.Column) string {
-	rows, marked := "COUNT(*)", "0"
+	rows := "COUNT(*)"
+	marked := "0"
 	if hasColumn(columns, schema.RowColumn) {
 		rows = fmt.Sprintf("COUNT(DISTINCT %s)", own(schema.RowColumn))
 		if hasColumn(columns, schema.DeletedAtColumn) {
@@ -34,7 +35,7 @@ func CountCopies(t Table, columns []schema.Column, takenAt time.Time) string {
 	return fmt.Sprintf("SELECT (%s) AS n, (%[1]s WHERE %s) AS recent", CountRows(t), recent)
 }
 
-// Restore spells the command that copies a table, as it was at a time, to another.
+// Restore formats the command that copies a table, as it was at a time, to another.
 // It is a copy because no query can read the past of a dropped table.
 func Restore(from Table, at time.Time, to Table) string {
 	// A table's name may hold spaces, but no quote.

@@ -1,8 +1,8 @@
-// Package layout decides how a BigQuery table follows its source's columns.
+// Package columns decides how a BigQuery table follows its source's columns.
 //
 // No stored value is ever dropped or overwritten by a value of another column:
 // a column that is in the way is renamed, and one that the source has lost stays.
-package layout
+package columns
 
 import (
 	"fmt"
@@ -17,8 +17,8 @@ import (
 // Actual is a table as BigQuery has it.
 type Actual struct {
 	Columns []schema.Column
-	// Pinned is the partition column, which BigQuery can neither rename nor retype.
-	Pinned string
+	// PartitionColumn can be neither renamed nor retyped.
+	PartitionColumn string
 	// HasUnfit says that rows which will be written again may hold exact text.
 	HasUnfit bool
 }
@@ -58,7 +58,7 @@ type planner struct {
 	moves map[string]string
 }
 
-// Plan returns the change that a batch needs. Known is what earlier batches have placed.
+// Plan returns the change that a batch needs. Known is what earlier batches have mapped.
 func Plan(actual Actual, known []batch.MappedColumn, wanted schema.Table, batchNumber int64) Change {
 	p := planner{actual: actual, wanted: wanted, batch: batchNumber, moves: map[string]string{}}
 	if len(known) == 0 {
@@ -66,16 +66,17 @@ func Plan(actual Actual, known []batch.MappedColumn, wanted schema.Table, batchN
 	}
 	for _, k := range known {
 		if present, ok := actual.find(k.Name); ok {
-			k.Name, k.Type = present.Name, present.Type
+			k.Name = present.Name
+			k.Type = present.Type
 			p.others = append(p.others, k)
 		} else if k.Filled && slices.ContainsFunc(wanted.Columns, k.Is) {
 			p.Missing = k.Name
 		}
 	}
 	for _, w := range wanted.Columns {
-		p.Columns = append(p.Columns, p.place(w, known))
+		p.Columns = append(p.Columns, p.mapColumn(w, known))
 	}
-	p.clearTheWay()
+	p.renameOccupants()
 	for _, other := range p.others {
 		if other.Filled && !other.Mirror && actual.HasUnfit {
 			p.KeptExact = p.keptName(schema.ExactColumn)
@@ -101,16 +102,16 @@ func adopt(actual Actual, wanted schema.Table) []batch.MappedColumn {
 	return adopted
 }
 
-func (p *planner) place(w schema.Column, known []batch.MappedColumn) batch.MappedColumn {
+func (p *planner) mapColumn(w schema.Column, known []batch.MappedColumn) batch.MappedColumn {
 	isSame := func(k batch.MappedColumn) bool { return k.Is(w) && !k.Mirror }
-	placed := batch.MappedColumn{Column: schema.Column{ID: w.ID, Name: w.Name, Type: w.Type}}
+	mapped := batch.MappedColumn{Column: schema.Column{ID: w.ID, Name: w.Name, Type: w.Type}}
 	i := slices.IndexFunc(p.others, isSame)
-	if strings.EqualFold(w.Name, p.actual.Pinned) {
-		placed.Name = p.actual.Pinned
-		if i < 0 || p.others[i].Name != p.actual.Pinned || p.others[i].Type != w.Type {
-			placed.Name = w.Name + "__" + schema.ColumnName(strings.ToLower(string(w.Type)))
-			for p.wants(placed.Name) {
-				placed.Name += "_"
+	if strings.EqualFold(w.Name, p.actual.PartitionColumn) {
+		mapped.Name = p.actual.PartitionColumn
+		if i < 0 || p.others[i].Name != p.actual.PartitionColumn || p.others[i].Type != w.Type {
+			mapped.Name = w.Name + "__" + schema.ColumnName(strings.ToLower(string(w.Type)))
+			for p.wants(mapped.Name) {
+				mapped.Name += "_"
 			}
 		}
 	}
@@ -118,32 +119,35 @@ func (p *planner) place(w schema.Column, known []batch.MappedColumn) batch.Mappe
 		// An earlier plan may have promised the column, and its first values, without adding it yet.
 		if j := slices.IndexFunc(known, isSame); j >= 0 {
 			if _, ok := p.actual.find(known[j].CopyFrom); ok {
-				placed.CopyFrom = known[j].CopyFrom
+				mapped.CopyFrom = known[j].CopyFrom
 			}
 		}
-		return placed
+		return mapped
 	}
 	old := &p.others[i]
 	keeps := old.Type == w.Type || old.Type.WidensTo(w.Type)
 	switch {
-	case old.Name == p.actual.Pinned && old.Name != placed.Name:
+	case old.Name == p.actual.PartitionColumn && old.Name != mapped.Name:
 		old.Mirror = true
 	case keeps:
 		if old.Type != w.Type {
 			p.Widened = append(p.Widened, schema.Column{Name: old.Name, Type: w.Type})
 		}
-		p.moves[strings.ToLower(old.Name)] = placed.Name
-		placed.Filled, placed.CopyFrom, placed.Description = old.Filled, old.CopyFrom, old.Description
+		p.moves[strings.ToLower(old.Name)] = mapped.Name
+		mapped.Filled = old.Filled
+		mapped.CopyFrom = old.CopyFrom
+		mapped.Description = old.Description
 		p.others = slices.Delete(p.others, i, i+1)
-		return placed
+		return mapped
 	default:
-		old.ID, old.Name = fmt.Sprintf("%s@%d", old.ID, p.batch), p.retire(old.Name)
+		old.ID = fmt.Sprintf("%s@%d", old.ID, p.batch)
+		old.Name = p.retire(old.Name)
 	}
 	// A key is copied where it can be, so that stored rows are still found by it.
 	if keeps || (old.Type == schema.Int64 && w.Type == schema.String && slices.Contains(p.wanted.Key, w.Name)) {
-		placed.CopyFrom = old.Name
+		mapped.CopyFrom = old.Name
 	}
-	return placed
+	return mapped
 }
 
 func (p *planner) wants(name string) bool {
@@ -161,18 +165,20 @@ func (p *planner) retire(name string) string {
 
 func (p *planner) unused(name string) string {
 	for {
-		if _, taken := p.actual.find(name); !taken && !p.wants(name) {
+		_, taken := p.actual.find(name)
+		if !taken && !p.wants(name) {
 			return name
 		}
 		name += "_"
 	}
 }
 
-// clearTheWay renames each column that stays behind under a name that another now needs.
-func (p *planner) clearTheWay() {
-	for _, placed := range p.Columns {
-		occupant, taken := p.actual.find(placed.Name)
-		if _, moves := p.moves[strings.ToLower(placed.Name)]; !taken || moves {
+// renameOccupants renames each column that stays behind under a name that another now needs.
+func (p *planner) renameOccupants() {
+	for _, mapped := range p.Columns {
+		occupant, taken := p.actual.find(mapped.Name)
+		_, moves := p.moves[strings.ToLower(mapped.Name)]
+		if !taken || moves {
 			continue
 		}
 		retired := p.retire(occupant.Name)
@@ -182,7 +188,7 @@ func (p *planner) clearTheWay() {
 	}
 }
 
-// orderRenames parks a column under a passing name while its new name is still in use.
+// orderRenames parks a column under a temporary name while its new name is still in use.
 func (p *planner) orderRenames() {
 	var later []bqsql.Rename
 	for i, c := range p.actual.Columns {
@@ -192,7 +198,8 @@ func (p *planner) orderRenames() {
 		}
 		if _, taken := p.actual.find(to); taken {
 			parked := fmt.Sprintf("%smoving_%d", schema.Reserved, i)
-			later, to = append(later, bqsql.Rename{From: parked, To: to}), parked
+			later = append(later, bqsql.Rename{From: parked, To: to})
+			to = parked
 		}
 		p.Renames = append(p.Renames, bqsql.Rename{From: c.Name, To: to})
 	}

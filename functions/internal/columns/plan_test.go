@@ -1,4 +1,4 @@
-package layout_test
+package columns_test
 
 import (
 	"fmt"
@@ -9,13 +9,13 @@ import (
 
 	"pgregory.net/rapid"
 
-	"waybill.invalid/functions/internal/layout"
+	"waybill.invalid/functions/internal/columns"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/schema"
 )
 
-// columns reads "id:name:TYPE" words. The type is INT64 unless given.
-func columns(text string) []schema.Column {
+// parse reads "id:name:TYPE" words. The type is INT64 unless given.
+func parse(text string) []schema.Column {
 	var all []schema.Column
 	for word := range strings.FieldsSeq(text) {
 		parts := append(strings.Split(word, ":"), "INT64")
@@ -32,7 +32,7 @@ func filled(all []schema.Column) []batch.MappedColumn {
 	return placed
 }
 
-func spell(c layout.Change) string {
+func describe(c columns.Change) string {
 	var words []string
 	for _, w := range c.Widened {
 		words = append(words, w.Name+"+"+string(w.Type))
@@ -56,7 +56,7 @@ func spell(c layout.Change) string {
 }
 
 func TestPlan(t *testing.T) {
-	for _, c := range []struct{ name, stored, foreign, pinned, wanted, want string }{
+	for _, c := range []struct{ name, stored, foreign, partition, wanted, want string }{
 		{"same", "1:a 2:b", "", "", "1:a 2:b", "| a b"},
 		{"added", "1:a", "", "", "1:a 2:b", "| a b?"},
 		{"dropped", "1:a 2:b", "", "", "1:a", "| a b?"},
@@ -73,49 +73,49 @@ func TestPlan(t *testing.T) {
 		{"partition retyped", "1:a:DATE", "", "a", "1:a:TIMESTAMP 2:a__timestamp", "| a__timestamp_? a__timestamp? a(mirror)"},
 		{"partition added again", "1:a", "", "a", "2:a", "| a__int64? a?"},
 	} {
-		actual := layout.Actual{Columns: columns(c.stored + " " + c.foreign), Pinned: c.pinned}
-		change := layout.Plan(actual, filled(columns(c.stored)), schema.Table{Columns: columns(c.wanted), Key: []string{"k"}}, 7)
-		if got := spell(change); got != c.want {
+		actual := columns.Actual{Columns: parse(c.stored + " " + c.foreign), PartitionColumn: c.partition}
+		change := columns.Plan(actual, filled(parse(c.stored)), schema.Table{Columns: parse(c.wanted), Key: []string{"k"}}, 7)
+		if got := describe(change); got != c.want {
 			t.Errorf("%s:\n got %s\nwant %s", c.name, got, c.want)
 		}
 	}
 }
 
 func TestExactTextIsKeptOnceWhenAColumnIsLeftBehind(t *testing.T) {
-	actual, wanted := layout.Actual{Columns: columns("1:a 2:b"), HasUnfit: true}, schema.Table{Columns: columns("1:a")}
-	first := layout.Plan(actual, filled(actual.Columns), wanted, 7)
-	if got, want := spell(first), "_exact>_exact__before_7 | a b?"; got != want || !first.Renames[0].Copies {
+	actual, wanted := columns.Actual{Columns: parse("1:a 2:b"), HasUnfit: true}, schema.Table{Columns: parse("1:a")}
+	first := columns.Plan(actual, filled(actual.Columns), wanted, 7)
+	if got, want := describe(first), "_exact>_exact__before_7 | a b?"; got != want || !first.Renames[0].Copies {
 		t.Errorf("got %s, want a copy in %s", got, want)
 	}
-	if again := layout.Plan(actual, first.Columns, wanted, 8); again.Alters() {
-		t.Errorf("the next plan is %s", spell(again))
+	if again := columns.Plan(actual, first.Columns, wanted, 8); again.Alters() {
+		t.Errorf("the next plan is %s", describe(again))
 	}
 }
 
 func TestColumnThatSomeoneDroppedIsMissing(t *testing.T) {
-	wanted := schema.Table{Columns: columns("1:a 2:b")}
-	if got := layout.Plan(layout.Actual{Columns: columns("1:a")}, filled(wanted.Columns), wanted, 2).Missing; got != "b" {
+	wanted := schema.Table{Columns: parse("1:a 2:b")}
+	if got := columns.Plan(columns.Actual{Columns: parse("1:a")}, filled(wanted.Columns), wanted, 2).Missing; got != "b" {
 		t.Errorf("Missing is %q, want b", got)
 	}
 }
 
 // modelTable alters columns by BigQuery's rules. A column's ID is that of the source column whose values it holds.
-type modelTable struct{ layout.Actual }
+type modelTable struct{ columns.Actual }
 
 func (m *modelTable) index(name string) int {
 	return slices.IndexFunc(m.Columns, func(c schema.Column) bool { return strings.EqualFold(c.Name, name) })
 }
 
-func (m *modelTable) alter(change layout.Change) error {
+func (m *modelTable) alter(change columns.Change) error {
 	for _, w := range change.Widened {
 		c := &m.Columns[m.index(w.Name)]
-		if c.Name == m.Pinned || !c.Type.WidensTo(w.Type) {
+		if c.Name == m.PartitionColumn || !c.Type.WidensTo(w.Type) {
 			return fmt.Errorf("cannot widen %v to %s", c, w.Type)
 		}
 		c.Type = w.Type
 	}
 	for _, r := range change.Renames {
-		if r.From == m.Pinned || m.index(r.From) < 0 || m.index(r.To) >= 0 {
+		if r.From == m.PartitionColumn || m.index(r.From) < 0 || m.index(r.To) >= 0 {
 			return fmt.Errorf("cannot rename %v", r)
 		}
 		m.Columns[m.index(r.From)].Name = r.To
@@ -130,23 +130,23 @@ func TestNoColumnIsEverWrittenFromAnother(t *testing.T) {
 		return schema.Column{Name: name.Draw(t, "name"), Type: kind.Draw(t, "type")}
 	}), 1, 4)
 	for seed := range 500 {
-		table := modelTable{layout.Actual{Columns: columns("1:a"), Pinned: "a"}}
+		table := modelTable{columns.Actual{Columns: parse("1:a"), PartitionColumn: "a"}}
 		known := filled(table.Columns)
 		for step, byID := range rapid.SliceOfN(source, 5, 5).Example(seed) {
 			var wanted schema.Table
 			for _, id := range slices.Sorted(maps.Keys(byID)) {
-				if c := byID[id]; (&modelTable{layout.Actual{Columns: wanted.Columns}}).index(c.Name) < 0 {
+				if c := byID[id]; (&modelTable{columns.Actual{Columns: wanted.Columns}}).index(c.Name) < 0 {
 					c.ID = id
 					wanted.Columns = append(wanted.Columns, c)
 				}
 			}
-			change := layout.Plan(table.Actual, known, wanted, int64(step+2))
+			change := columns.Plan(table.Actual, known, wanted, int64(step+2))
 			if err := table.alter(change); err != nil {
-				t.Fatalf("seed %d, step %d: %v in %s", seed, step, err, spell(change))
+				t.Fatalf("seed %d, step %d: %v in %s", seed, step, err, describe(change))
 			}
 			// The loader plans again after the DDL, and only then adds columns.
-			if change = layout.Plan(table.Actual, change.Columns, wanted, int64(step+2)); change.Alters() || change.Missing != "" {
-				t.Fatalf("seed %d, step %d: %v is not settled: %s", seed, step, table, spell(change))
+			if change = columns.Plan(table.Actual, change.Columns, wanted, int64(step+2)); change.Alters() || change.Missing != "" {
+				t.Fatalf("seed %d, step %d: %v is not settled: %s", seed, step, table, describe(change))
 			}
 			known = change.Columns
 			for i, w := range wanted.Columns {
