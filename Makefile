@@ -2,7 +2,7 @@ SHELL := bash
 .SHELLFLAGS := -eu -o pipefail -c
 .DEFAULT_GOAL := build
 .DELETE_ON_ERROR:
-.PHONY: build test test-sql lint demo clean
+.PHONY: build test test-race test-sql lint demo clean
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 # Flags for `go test`, as in: make test TESTFLAGS='-run Late -v'
@@ -23,6 +23,10 @@ test: build
 	rm -rf '$(RECORDING)' && mkdir -p '$(RECORDING)'
 	$(WITH_POSTGRES) WAYBILL_BIN='$(CURDIR)/bin' SANDBOX_RECORD_DIR='$(RECORDING)' go test -count=1 -timeout 45m $(TESTFLAGS) ./...
 	$(if $(TESTFLAGS),,touch '$(RECORDING)/complete')
+
+# The short tests need no PostgreSQL and no built programs.
+test-race:
+	go test -short -race -count=1 $(TESTFLAGS) ./...
 
 .cache/statements/complete: go.mod $(shell find pusher functions shared -name '*.go' 2>/dev/null)
 	$(MAKE) test TESTFLAGS=

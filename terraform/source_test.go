@@ -36,6 +36,9 @@ func TestZipHasNoSandboxOrTestDependency(t *testing.T) {
 
 func run(t *testing.T, dir, program string, args ...string) string {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("runs other programs, which may download modules")
+	}
 	var stderr strings.Builder
 	cmd := exec.CommandContext(t.Context(), program, args...)
 	cmd.Dir, cmd.Env, cmd.Stderr = dir, append(os.Environ(), "CGO_ENABLED=0"), &stderr

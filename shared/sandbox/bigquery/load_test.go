@@ -141,6 +141,7 @@ func TestLoadDispositions(t *testing.T) {
 }
 
 func TestLoadQuotaBelongsToTheName(t *testing.T) {
+	slow(t)
 	s := start(t)
 	files := source(s.put("f.csv", []byte("a\n")))
 	for range 1500 {

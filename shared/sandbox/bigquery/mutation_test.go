@@ -9,6 +9,7 @@ import (
 
 // A mistyped statement must run or be refused, and never break the sandbox.
 func TestMutatedStatementsDoNoHarm(t *testing.T) {
+	slow(t)
 	statements := []string{
 		"SELECT i , SUM( n ) , MIN( f ) , STRING_AGG( s , 'x' ORDER BY f ) FROM d.t WHERE i IN ( 1 , NULL ) GROUP BY 1 HAVING COUNT( DISTINCT b ) > 0 ORDER BY 2",
 		"SELECT ARRAY( SELECT CAST( e AS STRING ) FROM UNNEST( a ) AS e WITH OFFSET AS o ORDER BY o ) , LAG( b , 1 , NULL ) OVER ( ORDER BY i ) FROM d.t",

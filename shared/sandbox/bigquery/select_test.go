@@ -52,6 +52,7 @@ func repeat(n int, format, separator string) string {
 }
 
 func TestLargeStatements(t *testing.T) {
+	slow(t)
 	s := start(t)
 	s.want("SELECT COUNT(*), SUM(b) FROM UNNEST(["+repeat(5000, "STRUCT(%d AS a, %[1]d AS b)", ", ")+"]) AS w", "5000 12497500")
 	s.want("SELECT SUM(RANGE_BUCKET(n, ["+repeat(5000, "%d", ", ")+"])) FROM UNNEST(GENERATE_ARRAY(0, 4999)) AS n", "12502500")
@@ -74,5 +75,13 @@ func TestEveryTypeIsStoredExactly(t *testing.T) {
 	s.want("SELECT * FROM d.t ORDER BY b DESC", want)
 	if got, err := printRows(s.table("t").Read(t.Context())); err != nil || got != want {
 		t.Errorf("tabledata.list = %q, %v; want %q", got, err, want)
+	}
+}
+
+// slow skips a test that takes seconds, under -short.
+func slow(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("slow")
 	}
 }

@@ -35,9 +35,7 @@ func ask(t *testing.T, url, sql string) (string, error) {
 
 func TestReaderCrashAndStandby(t *testing.T) {
 	ctx := t.Context()
-	server, err := postgres.Start(ctx)
-	must(t, err)
-	defer func() { must(t, server.Close()) }()
+	server := postgres.StartForTest(t)
 	must(t, server.CreateDatabase(ctx, "shop"))
 	must(t, server.Exec(ctx, "shop", "CREATE SCHEMA later; CREATE TABLE later.t AS SELECT 'kept' AS v"))
 	for _, sql := range []string{"DELETE FROM later.t", "CREATE TABLE mine ()", "CREATE TEMP TABLE mine ()"} {
@@ -61,6 +59,7 @@ func TestReaderCrashAndStandby(t *testing.T) {
 }
 
 func TestServerDiesWithItsParent(t *testing.T) {
+	postgres.SkipIfShort(t)
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux signals an orphan")
 	}

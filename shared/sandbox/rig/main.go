@@ -17,6 +17,7 @@ package rig
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"io/fs"
 	"log"
@@ -40,8 +41,14 @@ var suite struct {
 }
 
 // Main runs the tests with one PostgreSQL server, and exits. The programs come
-// from the directory $WAYBILL_BIN, or else are built.
+// from the directory $WAYBILL_BIN, or else are built. Under -short it
+// runs none of the package's tests.
 func Main(m *testing.M) {
+	flag.Parse()
+	if testing.Short() {
+		fmt.Println("skipped under -short: these tests need PostgreSQL and the built programs")
+		return
+	}
 	code, err := run(context.Background(), m)
 	if err != nil {
 		log.Fatal(err)

@@ -29,15 +29,7 @@ type server struct {
 
 func newServer(tb testing.TB) server {
 	tb.Helper()
-	cluster, err := postgres.Start(context.Background())
-	if err != nil {
-		tb.Fatal(err)
-	}
-	tb.Cleanup(func() {
-		if err := cluster.Close(); err != nil {
-			tb.Error(err)
-		}
-	})
+	cluster := postgres.StartForTest(tb)
 	conn, err := pgx.Connect(tb.Context(), cluster.URL(postgres.Superuser, "postgres"))
 	if err != nil {
 		tb.Fatal(err)

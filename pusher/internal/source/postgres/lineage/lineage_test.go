@@ -98,9 +98,7 @@ func tableColumns(origins Origins) string {
 
 func TestColumnsAreTracedToTheirTables(t *testing.T) {
 	ctx := t.Context()
-	server, err := postgres.Start(ctx)
-	must(t, err)
-	t.Cleanup(func() { must(t, server.Close()) })
+	server := postgres.StartForTest(t)
 	must(t, server.CreateDatabase(ctx, "shop"))
 	must(t, server.Exec(ctx, "shop", tables))
 	db, err := pg.Open(ctx, server.URL("shop", "shop"), 1)

@@ -12,15 +12,7 @@ import (
 )
 
 func TestPostgreSQLReadsAnyQuotedTextBack(t *testing.T) {
-	server, err := postgres.Start(t.Context(), "standard_conforming_strings=off")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		if err := server.Close(); err != nil {
-			t.Error(err)
-		}
-	})
+	server := postgres.StartForTest(t, "standard_conforming_strings=off")
 	db, err := pg.Open(t.Context(), server.URL(postgres.Superuser, "postgres"), 1)
 	if err != nil {
 		t.Fatal(err)
