@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"waybill.invalid/pusher/internal/problem"
 )
 
 // Write replaces path with data, or leaves it as it was. A file that is replaced keeps its permissions.
@@ -16,7 +18,7 @@ func Write(path string, data []byte) error {
 	if old, err := os.Lstat(path); err == nil {
 		// A rename would put a file in the place of a link or a device.
 		if !old.Mode().IsRegular() {
-			return fmt.Errorf("%s is not a regular file: choose another path", path)
+			return problem.New(fmt.Sprintf("%s is not a regular file", path), "choose another path")
 		}
 		mode = old.Mode().Perm()
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"waybill.invalid/pusher/internal/problem"
 	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source/postgres/cdc"
 )
@@ -12,12 +13,12 @@ import (
 func (k *checker) checkCapture(ctx context.Context, entries []selection.Entry) {
 	setup, err := cdc.Inspect(ctx, k.db, k.config.Bucket, entries)
 	if err != nil {
-		k.add(problem("cdc", err.Error(), ConnectionFix(err)))
+		k.add(newProblem("cdc", err.Error(), ConnectionFix(err)))
 		return
 	}
 	for _, refusal := range setup.Problems {
-		message, fix := splitFix(refusal)
-		k.add(problem("cdc", message, fix))
+		message, fix := problem.Split(refusal)
+		k.add(newProblem("cdc", message, fix))
 	}
 	var needed, advisable []string
 	for _, statement := range setup.Statements {
@@ -30,11 +31,11 @@ func (k *checker) checkCapture(ctx context.Context, entries []selection.Entry) {
 	const runSetup = "have the tables' owner run that; `waybill cdc setup` prints it"
 	switch {
 	case len(needed) > 0 && len(setup.Problems) > 0:
-		k.add(problem("cdc", "replication is not set up", "mend the other problems, then see `waybill cdc setup`"))
+		k.add(newProblem("cdc", "replication is not set up", "mend the other problems, then see `waybill cdc setup`"))
 	case len(needed) > 0:
-		k.add(problem("cdc", "replication is not set up: "+strings.Join(cdc.Texts(setup.Statements), "; "), runSetup))
+		k.add(newProblem("cdc", "replication is not set up: "+strings.Join(cdc.Texts(setup.Statements), "; "), runSetup))
 	case len(advisable) > 0:
-		k.add(advice("cdc", "a partition sends no old rows, so a changelog has only part of an update or delete, "+
+		k.add(newAdvice("cdc", "a partition sends no old rows, so a changelog has only part of an update or delete, "+
 			"and `where` or a computed key has windows copied again: "+strings.Join(advisable, "; "), runSetup))
 	}
 }
@@ -42,10 +43,10 @@ func (k *checker) checkCapture(ctx context.Context, entries []selection.Entry) {
 func (k *checker) checkSlot(ctx context.Context, entries []selection.Entry) {
 	switch exists, lost, err := cdc.SlotState(ctx, k.db, k.config.Bucket); {
 	case err != nil:
-		k.add(problem("cdc", err.Error(), ConnectionFix(err)))
+		k.add(newProblem("cdc", err.Error(), ConnectionFix(err)))
 	case exists && len(selection.Captured(entries)) == 0:
-		k.add(advice("cdc", "the bucket's replication slot keeps WAL, and no table of this config reads it", "unless another host's config does, run `waybill cdc teardown`"))
+		k.add(newAdvice("cdc", "the bucket's replication slot keeps WAL, and no table of this config reads it", "unless another host's config does, run `waybill cdc teardown`"))
 	case lost:
-		k.add(problem("cdc", "the replication slot has lost WAL, and the changes in it", "run `waybill push`, which makes a new slot and copies the tables afresh"))
+		k.add(newProblem("cdc", "the replication slot has lost WAL, and the changes in it", "run `waybill push`, which makes a new slot and copies the tables afresh"))
 	}
 }

@@ -45,14 +45,14 @@ func Run(ctx context.Context, c config.Config, db *pg.DB) (Report, error) {
 		err = readBucket(ctx, bucket)
 	}
 	if err != nil {
-		k.add(problem("bucket", err.Error(), BucketFix(err)))
+		k.add(newProblem("bucket", err.Error(), BucketFix(err)))
 	} else {
 		k.bucket, k.guard = bucket, push.New(c, db, bucket).Guard(ctx)
 		k.pass("gs://%s can be listed and read; only `waybill check --cloud` tries to write it", c.Bucket)
 	}
 	k.add(adviseTLS(c.Source)...)
 	if err := k.checkSource(ctx); err != nil {
-		k.add(problem("source", err.Error(), ConnectionFix(err)))
+		k.add(newProblem("source", err.Error(), ConnectionFix(err)))
 	}
 	k.report.Findings = gather(k.report.Findings)
 	return k.report, ctx.Err()
@@ -97,7 +97,7 @@ func (k *checker) checkSource(ctx context.Context) (err error) {
 	if k.bucket != nil {
 		// Only the bucket knows of a pattern's tables that have vanished.
 		if all, err := push.Entries(ctx, k.config.Tables, k.db, k.bucket); err != nil {
-			k.add(problem("bucket", err.Error(), BucketFix(err)))
+			k.add(newProblem("bucket", err.Error(), BucketFix(err)))
 		} else {
 			entries = all
 		}

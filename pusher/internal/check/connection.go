@@ -74,10 +74,10 @@ func adviseTLS(url string) []Finding {
 	}
 	remote := slices.DeleteFunc(conninfo.Routes(&c.ConnConfig.Config), isLocal)
 	if slices.ContainsFunc(remote, func(route *pgconn.FallbackConfig) bool { return route.TLSConfig == nil }) {
-		return []Finding{advice("source", "the connection may go without TLS", fix)}
+		return []Finding{newAdvice("source", "the connection may go without TLS", fix)}
 	}
 	if slices.ContainsFunc(remote, func(route *pgconn.FallbackConfig) bool { return !conninfo.Verifies(route.TLSConfig) }) {
-		return []Finding{advice("source", "the server's certificate is not verified", fix)}
+		return []Finding{newAdvice("source", "the server's certificate is not verified", fix)}
 	}
 	return nil
 }

@@ -20,14 +20,15 @@ type Finding struct {
 	// Subjects are tables, or one of "source", "bucket", "schedule" and "cdc".
 	Subjects []string `json:"subjects"`
 	Message  string   `json:"message"`
-	Fix      string   `json:"fix"`
+	// Fix is empty if none is known apart from what the message says.
+	Fix string `json:"fix"`
 }
 
-func problem(subject, message, fix string) Finding {
+func newProblem(subject, message, fix string) Finding {
 	return Finding{Problem, []string{subject}, message, fix}
 }
 
-func advice(subject, message, fix string) Finding {
+func newAdvice(subject, message, fix string) Finding {
 	return Finding{Advice, []string{subject}, message, fix}
 }
 

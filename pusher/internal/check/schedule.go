@@ -31,7 +31,7 @@ func checkQuotas(entries []selection.Entry) []Finding {
 	}
 	var found []Finding
 	if loads > loadsPerDay/2 {
-		f := advice("schedule", fmt.Sprintf("if every table keeps changing, that is %d load jobs a day, and BigQuery allows a project %d", loads, loadsPerDay),
+		f := newAdvice("schedule", fmt.Sprintf("if every table keeps changing, that is %d load jobs a day, and BigQuery allows a project %d", loads, loadsPerDay),
 			"set a longer `merge_every` under `defaults`, such as 45m, or `every` on the tables that can wait")
 		if loads > loadsPerDay {
 			f.Level = Problem
@@ -39,7 +39,7 @@ func checkQuotas(entries []selection.Entry) []Finding {
 		found = append(found, f)
 	}
 	if perRun > ledgerWritesPerRun/2 {
-		f := advice("schedule", fmt.Sprintf("%d tables share one ledger, which takes 25 writes in 10 seconds: if all change, a round of merges lasts %s or more",
+		f := newAdvice("schedule", fmt.Sprintf("%d tables share one ledger, which takes 25 writes in 10 seconds: if all change, a round of merges lasts %s or more",
 			perRun, timerPeriod*time.Duration(perRun)/time.Duration(ledgerWritesPerRun)), "spread the tables over several deployments, each with its own bucket and dataset")
 		if loads > ledgerWritesPerRun*int(day/timerPeriod) {
 			f.Level = Problem
@@ -65,6 +65,6 @@ func checkPromise(c config.Config, e selection.Entry, rows int64) []Finding {
 	if wait <= batch.Promise-timerPeriod {
 		return nil
 	}
-	return []Finding{advice(e.Name, fmt.Sprintf("a change can wait %s before it is loaded, so it may not arrive within two hours", wait),
+	return []Finding{newAdvice(e.Name, fmt.Sprintf("a change can wait %s before it is loaded, so it may not arrive within two hours", wait),
 		"if it must, shorten "+strings.Join(settings, " or "))}
 }

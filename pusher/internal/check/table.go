@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"waybill.invalid/pusher/internal/config"
+	"waybill.invalid/pusher/internal/problem"
 	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/pusher/internal/source/postgres/projection"
@@ -17,8 +17,6 @@ import (
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/schema"
 )
-
-const editEntry = "change the table's entry in the config, or the table itself"
 
 // tableCheck collects the findings on one table.
 type tableCheck struct {
@@ -31,25 +29,14 @@ type tableCheck struct {
 }
 
 func (t *tableCheck) problem(message, fix string) {
-	t.findings = append(t.findings, problem(t.entry.Name, message, fix))
+	t.findings = append(t.findings, newProblem(t.entry.Name, message, fix))
 }
 
 func (t *tableCheck) advise(message, fix string) {
-	t.findings = append(t.findings, advice(t.entry.Name, message, fix))
+	t.findings = append(t.findings, newAdvice(t.entry.Name, message, fix))
 }
 
-func (t *tableCheck) refuse(err error) { t.problem(splitFix(err)) }
-
-// splitFix parts an error of the push's own code, which most often ends in its fix.
-func splitFix(err error) (message, fix string) {
-	message, fix = err.Error(), editEntry
-	for _, verb := range []string{"add", "change", "check", "choose", "correct", "give", "grant", "if", "list", "run", "set", "use", "write"} {
-		if cause, rest, found := strings.Cut(message, ": "+verb+" "); found {
-			message, fix = cause, verb+" "+rest
-		}
-	}
-	return message, fix
-}
+func (t *tableCheck) refuse(err error) { t.problem(problem.Split(err)) }
 
 func (t *tableCheck) run(ctx context.Context) {
 	e := t.entry

@@ -78,7 +78,11 @@ func reportLines(report check.Report) []string {
 		lines = append(lines, labelled("ok", text))
 	}
 	for _, f := range report.Findings {
-		lines = append(lines, "", labelled(string(f.Level), firstFew(f.Subjects)+": "+strings.ReplaceAll(f.Message, "\n\t", " ")), labelled("  fix", f.Fix))
+		message := strings.ReplaceAll(f.Message, "\n\t", " ")
+		lines = append(lines, "", labelled(string(f.Level), firstFew(f.Subjects)+": "+message))
+		if f.Fix != "" {
+			lines = append(lines, labelled("  fix", f.Fix))
+		}
 	}
 	if len(report.TablesNotCopied) > 0 {
 		lines = append(lines, "", "Tables and views that are not copied: "+firstFew(report.TablesNotCopied))

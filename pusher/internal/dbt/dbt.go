@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"waybill.invalid/pusher/internal/problem"
 	"waybill.invalid/pusher/internal/status"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/schema"
@@ -31,7 +32,7 @@ type Relation struct {
 }
 
 // ErrNothingLoaded is a bucket none of whose tables is in BigQuery yet.
-var ErrNothingLoaded = errors.New("no table is in BigQuery yet: run `waybill push --wait` first")
+var ErrNothingLoaded = problem.New("no table is in BigQuery yet", "run `waybill push --wait` first")
 
 // Read returns the relations of the tables that are in BigQuery, and the names of those that are not yet.
 // Another database's target is in neither. It fails if any table cannot be read, since to leave one out would delete its model.

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"waybill.invalid/pusher/internal/atomicfile"
+	"waybill.invalid/pusher/internal/problem"
 )
 
 // Outcome is what became of a file.
@@ -64,7 +65,8 @@ func Write(dir string, files []File) ([]Result, error) {
 	if _, free, err := stored(sources); err != nil {
 		return nil, err
 	} else if !free {
-		return nil, fmt.Errorf("%s was edited or is not Waybill's, so nothing was written: move it away, or choose another --out", sources)
+		return nil, problem.New(fmt.Sprintf("%s was edited or is not Waybill's, so nothing was written", sources),
+			"move it away, or choose another --out")
 	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"waybill.invalid/pusher/internal/config"
+	"waybill.invalid/pusher/internal/problem"
 	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/schema"
@@ -87,7 +88,8 @@ func (t *table) separateColumns(ctx context.Context, s *pg.Snapshot) error {
 			continue
 		}
 		if rank(c) == 0 {
-			return fmt.Errorf("columns %q and %q would land under one name: rename one, or copy the table with a `query`", owner, c.Name)
+			return problem.New(fmt.Sprintf("columns %q and %q would land under one name", owner, c.Name),
+				"rename one, or copy the table with a `query`")
 		}
 		name := numbered(schema.ColumnName(c.Name), func(name string) bool { return !taken[folded(name)] })
 		taken[folded(name)] = true

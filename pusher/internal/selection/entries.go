@@ -12,6 +12,7 @@ import (
 
 	"waybill.invalid/pusher/internal/catalog"
 	"waybill.invalid/pusher/internal/config"
+	"waybill.invalid/pusher/internal/problem"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/schema"
 )
@@ -99,7 +100,7 @@ func exact(t config.Table, listed []catalog.Listed) Entry {
 	}
 	e := Vanished(t, t.Schema, t.Relation)
 	if len(found) > 1 {
-		e.Err = fmt.Errorf("could be %s or %s: write it in double quotes, in its exact letter case", found[0], found[1])
+		e.Err = problem.New(fmt.Sprintf("could be %s or %s", found[0], found[1]), "write it in double quotes, in its exact letter case")
 	}
 	return e
 }
@@ -116,7 +117,7 @@ func settle(t config.Table, l *catalog.Listed) Entry {
 	if l.Kind.Versioned() {
 		e.Mode = cmp.Or(e.Mode, config.Incremental)
 	} else if e.Mode = cmp.Or(e.Mode, config.Snapshot); e.Mode != config.Snapshot {
-		e.Err = fmt.Errorf("only a table can have mode %s: use `mode: snapshot`", e.Mode)
+		e.Err = problem.New(fmt.Sprintf("only a table can have mode %s", e.Mode), "use `mode: snapshot`")
 	}
 	// A default history is for the entries that turn out to be views.
 	e.History = e.History && e.Mode == config.Snapshot
@@ -139,7 +140,7 @@ func expand(t config.Table, listed []catalog.Listed, taken map[*catalog.Listed]b
 		}
 	}
 	if len(columns) == 0 {
-		return []Entry{{Table: t, Err: errors.New("the pattern matches no table or view: check its schema")}}
+		return []Entry{{Table: t, Err: problem.New("the pattern matches no table or view", "check its schema")}}
 	}
 	own := slices.DeleteFunc(slices.Clone(t.Exclude), func(name string) bool { return slices.Contains(t.AlwaysExcluded, name) })
 	refuseIdleExcludes(entries, own, columns)
@@ -151,7 +152,8 @@ func refuseIdleExcludes(entries []Entry, exclude, columns []string) {
 	for _, name := range exclude {
 		if !slices.ContainsFunc(columns, func(c string) bool { return strings.EqualFold(c, name) }) {
 			for i := range entries {
-				entries[i].Err = fmt.Errorf("exclude: no table that it applies to has a column %q, so nothing was copied: if it was renamed, exclude the new name", name)
+				entries[i].Err = problem.New(fmt.Sprintf("exclude: no table that it applies to has a column %q, so nothing was copied", name),
+					"if it was renamed, exclude the new name")
 			}
 		}
 	}
@@ -165,7 +167,7 @@ func refuseClashes(entries []Entry) {
 			continue
 		}
 		if err := schema.CheckTarget(e.Target); err != nil {
-			e.Target, e.Err = "", fmt.Errorf("%w; set `target:`", err)
+			e.Target, e.Err = "", problem.Wrap(err, "set `target:`")
 			continue
 		}
 		names := []string{e.Target}
@@ -177,7 +179,8 @@ func refuseClashes(entries []Entry) {
 		}
 		for _, name := range names {
 			if j, clash := owners[name]; clash {
-				e.Err = fmt.Errorf("%s and %s would both land as %s: give one of them a `target:`", entries[j].Name, e.Name, name)
+				e.Err = problem.New(fmt.Sprintf("%s and %s would both land as %s", entries[j].Name, e.Name, name),
+					"give one of them a `target:`")
 				entries[j].Err = e.Err
 				clashing = append(clashing, i, j)
 			}
@@ -202,7 +205,7 @@ func Named(entries []Entry, names []string) ([]Entry, error) {
 			i = slices.IndexFunc(entries, func(e Entry) bool { return Calls(name, e.Name) || strings.EqualFold(name, e.Target) })
 		}
 		if i < 0 {
-			return nil, fmt.Errorf("%q is not a table of the config: add it under `tables:`", name)
+			return nil, problem.New(fmt.Sprintf("%q is not a table of the config", name), "add it under `tables:`")
 		}
 		chosen[i] = true
 	}

@@ -3,6 +3,7 @@ package state
 import (
 	"fmt"
 
+	"waybill.invalid/pusher/internal/problem"
 	"waybill.invalid/shared/batch"
 )
 
@@ -55,7 +56,10 @@ type ForeignError struct {
 	Copy bool
 }
 
-func (f ForeignError) Error() string {
+func (f ForeignError) Error() string { return f.Unwrap().Error() }
+
+// Unwrap returns the cause and the fix.
+func (f ForeignError) Unwrap() error {
 	owner := "a different database"
 	if f.Owner != (batch.Address{}) {
 		owner += " (" + f.Owner.String() + ")"
@@ -63,6 +67,7 @@ func (f ForeignError) Error() string {
 	if f.Copy {
 		owner += ": it has the same IDs, but this server is not known as its primary, and may be a copy"
 	}
-	return fmt.Sprintf("the target %s belongs to %s. Nothing was changed: give this table a `target:` of its own, or correct `source:`. "+
-		"Only if that database has moved here, run `waybill push --confirm %s`; rows that this one lacks then count as deleted", f.Target, owner, f.Table)
+	cause := fmt.Sprintf("the target %s belongs to %s. Nothing was changed", f.Target, owner)
+	return problem.New(cause, "give this table a `target:` of its own, or correct `source:`. "+
+		"Only if that database has moved here, run `waybill push --confirm "+f.Table+"`; rows that this one lacks then count as deleted")
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"waybill.invalid/pusher/internal/problem"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/store"
 )
@@ -16,7 +17,7 @@ const MaxTasks = 100_000
 const Unknown batch.State = "UNKNOWN"
 
 // ErrTooMany is a request for more than MaxTasks batches.
-var ErrTooMany = fmt.Errorf("that is more than %d batches in all: lower --history, or name fewer tables", MaxTasks)
+var ErrTooMany = problem.New(fmt.Sprintf("that is more than %d batches in all", MaxTasks), "lower --history, or name fewer tables")
 
 // Histories returns up to depth of each table's latest batches, the newest
 // first, and then the one that the table waits behind, if that is older.

@@ -9,6 +9,8 @@ import (
 
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"waybill.invalid/pusher/internal/problem"
 )
 
 var (
@@ -38,16 +40,16 @@ func Explain(err error) error {
 	}
 	switch code := refusal.Code; {
 	case refusal.Routine == "check_enable_rls":
-		return fmt.Errorf("%s: row-level security would hide rows from the copy; give the role BYPASSRLS", message)
+		return problem.New(message+": row-level security would hide rows from the copy", "give the role BYPASSRLS")
 	case code == pgerrcode.InsufficientPrivilege && strings.Contains(message, " function "):
-		return fmt.Errorf("%s: %w: run GRANT EXECUTE ON FUNCTION %s TO the role", message, ErrWithheld, lastWord(message))
+		return problem.Wrap(fmt.Errorf("%s: %w", message, ErrWithheld), "run GRANT EXECUTE ON FUNCTION "+lastWord(message)+" TO the role")
 	case code == pgerrcode.InsufficientPrivilege:
-		return fmt.Errorf("%s: grant the role USAGE on the schema and SELECT on the whole table", message)
+		return problem.New(message, "grant the role USAGE on the schema and SELECT on the whole table")
 	case code == pgerrcode.CharacterNotInRepertoire || code == pgerrcode.UntranslatableCharacter:
-		return errors.New("a value holds bytes that are not valid in the database's encoding, or have no UTF-8 form: " +
-			"mend it, or ship the column as bytes with `computed:` and `exclude:`")
+		return problem.New("a value holds bytes that are not valid in the database's encoding, or have no UTF-8 form",
+			"correct it, or ship the column as bytes with `computed:` and `exclude:`")
 	case code == pgerrcode.OutOfMemory && strings.Contains(refusal.Hint, "max_locks_per_transaction"):
-		return errors.New("the server has no room for the locks of all that is read: raise max_locks_per_transaction")
+		return problem.New("the server has no room for the locks of all that is read", "raise max_locks_per_transaction")
 	case code == pgerrcode.LockNotAvailable:
 		return ErrLocked
 	case code == pgerrcode.SerializationFailure || code == pgerrcode.DeadlockDetected || strings.HasPrefix(code, "57P"):
@@ -105,6 +107,7 @@ func explainVersions(err error) error {
 	if !fromServer || (refusal.Code != pgerrcode.FeatureNotSupported && refusal.Code != pgerrcode.InternalError) {
 		return err
 	}
-	return fmt.Errorf("the xmin of its rows cannot be read, as in a columnar or compressed table, so changes cannot be told (%s): "+
-		"use `mode: snapshot`", refusal.Message)
+	return problem.New(
+		fmt.Sprintf("the xmin of its rows cannot be read, as in a columnar or compressed table, so changes cannot be told (%s)", refusal.Message),
+		"use `mode: snapshot`")
 }

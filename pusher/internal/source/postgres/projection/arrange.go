@@ -10,6 +10,7 @@ import (
 
 	"waybill.invalid/pusher/internal/catalog"
 	"waybill.invalid/pusher/internal/config"
+	"waybill.invalid/pusher/internal/problem"
 	"waybill.invalid/pusher/internal/source/postgres/encode"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/batch"
@@ -71,8 +72,9 @@ func (s *Projection) chooseKey(all candidates) error {
 	for _, name := range s.Shape.Key {
 		t := s.Shape.TypeOf(name)
 		if _, isArray := t.Element(); isArray || t == schema.JSON || t == schema.Geography {
-			return fmt.Errorf("types: column %q is in the key, and BigQuery's %s may alter values or make two alike: take it out of `types:`, or choose another `key:`",
-				s.Field(name).Source.Name, t)
+			return problem.New(
+				fmt.Sprintf("types: column %q is in the key, and BigQuery's %s may alter values or make two alike", s.Field(name).Source.Name, t),
+				"take it out of `types:`, or choose another `key:`")
 		}
 	}
 	nullable := slices.ContainsFunc(s.Shape.Key, func(name string) bool { return !s.Field(name).Source.NotNull })
@@ -99,8 +101,9 @@ func (s *Projection) chooseCursor(all candidates) error {
 			return err
 		}
 		if t.Cursor = strings.Join(names, ""); t.Cursor != "" && !s.Field(t.Cursor).BoundsWindows() {
-			return fmt.Errorf("cursor: %q is %s here and %s in BigQuery: choose an integer, date, timestamp or uuid column, or leave `cursor:` out",
-				s.Cursor, s.Field(t.Cursor).Source.Type.Name, t.TypeOf(t.Cursor))
+			return problem.New(
+				fmt.Sprintf("cursor: %q is %s here and %s in BigQuery", s.Cursor, s.Field(t.Cursor).Source.Type.Name, t.TypeOf(t.Cursor)),
+				"choose an integer, date, timestamp or uuid column, or leave `cursor:` out")
 		}
 	}
 	if t.Cursor != "" || len(t.Key) == 0 {

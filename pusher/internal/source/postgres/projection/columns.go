@@ -1,13 +1,13 @@
 package projection
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"waybill.invalid/pusher/internal/problem"
 	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source/postgres/encode"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
@@ -86,7 +86,8 @@ func (all candidates) find(name string) *candidate {
 func (s *Projection) lookup(all candidates, setting, name string) (*candidate, error) {
 	c := all.find(name)
 	if c == nil && !s.Pattern {
-		return nil, fmt.Errorf("%s: the table has no column %q: correct the name, or take it out of the config", setting, name)
+		return nil, problem.New(fmt.Sprintf("%s: the table has no column %q", setting, name),
+			"correct the name, or take it out of the config")
 	}
 	return c, nil
 }
@@ -100,7 +101,8 @@ func (s *Projection) shippedNames(all candidates, setting string, names ...strin
 			return nil, err
 		}
 		if c.shipped == "" {
-			return nil, fmt.Errorf("%s: column %q is not copied: list it under `columns:`, and not under `exclude:`", setting, name)
+			return nil, problem.New(fmt.Sprintf("%s: column %q is not copied", setting, name),
+				"list it under `columns:`, and not under `exclude:`")
 		}
 		found = append(found, c.shipped)
 	}
@@ -127,7 +129,7 @@ func (s *Projection) choose(all candidates) error {
 		s.Origin.Columns = append(s.Origin.Columns, c.origin)
 	}
 	if len(s.Fields) == 0 {
-		return errors.New("no column is left to copy: change `columns:` or `exclude:`, or set `skip: true`")
+		return problem.New("no column is left to copy", "change `columns:` or `exclude:`, or set `skip: true`")
 	}
 	return s.arrange(all)
 }
@@ -147,7 +149,8 @@ func (s *Projection) project(all candidates) error {
 			}
 		}
 		if !matched && !s.Pattern && !slices.Contains(s.AlwaysExcluded, name) {
-			return fmt.Errorf("exclude: the table has no column %q, so nothing was copied: if it was renamed, exclude the new name", name)
+			return problem.New(fmt.Sprintf("exclude: the table has no column %q, so nothing was copied", name),
+				"if it was renamed, exclude the new name")
 		}
 	}
 	allowed := map[*candidate]bool{}
@@ -180,8 +183,9 @@ func (s *Projection) add(all candidates, c *candidate, override string) error {
 		return nil
 	}
 	if i := slices.IndexFunc(s.Shape.Columns, func(other schema.Column) bool { return strings.EqualFold(other.Name, c.shipped) }); i >= 0 {
-		return fmt.Errorf("columns %q and %q would both land as %q in BigQuery: list one under `exclude:`, and ship it under another name with `computed:`",
-			s.Fields[i].Source.Name, c.origin.Name, c.shipped)
+		return problem.New(
+			fmt.Sprintf("columns %q and %q would both land as %q in BigQuery", s.Fields[i].Source.Name, c.origin.Name, c.shipped),
+			"list one under `exclude:`, and ship it under another name with `computed:`")
 	}
 	var err error
 	if c.Codec, err = encode.For(c.Source.Type.PGType, override); err != nil {

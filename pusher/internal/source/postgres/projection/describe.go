@@ -7,6 +7,7 @@ import (
 
 	"waybill.invalid/pusher/internal/catalog"
 	"waybill.invalid/pusher/internal/config"
+	"waybill.invalid/pusher/internal/problem"
 	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/batch"
@@ -38,7 +39,7 @@ func (s *Projection) describe(ctx context.Context, snapshot *pg.Snapshot) error 
 	}
 	s.Filter = "(\n" + s.Where + "\n)"
 	if _, err := snapshot.DescribeQuery(ctx, "SELECT FROM "+s.From+" WHERE "+s.Filter); err != nil {
-		return fmt.Errorf("where: %w: correct the condition", err)
+		return problem.Wrap(fmt.Errorf("where: %w", err), "correct the condition")
 	}
 	return nil
 }
@@ -55,8 +56,9 @@ func (s *Projection) describeRelation(ctx context.Context, snapshot *pg.Snapshot
 	case err != nil || s.Mode != config.Incremental:
 		return err
 	case s.Relation.Foreign != "":
-		return fmt.Errorf("some of its rows are in the foreign table %s, where nothing tells that a row has changed: "+
-			"use `mode: snapshot`, or list the partitions one by one", s.Relation.Foreign)
+		return problem.New(
+			fmt.Sprintf("some of its rows are in the foreign table %s, where nothing tells that a row has changed", s.Relation.Foreign),
+			"use `mode: snapshot`, or list the partitions one by one")
 	case s.Relation.Unusual:
 		return snapshot.CheckVersions(ctx, *s.Listed)
 	default:
@@ -68,15 +70,16 @@ func (s *Projection) describeComputed(ctx context.Context, snapshot *pg.Snapshot
 	sql := "(\n" + c.SQL + "\n)"
 	columns, err := snapshot.DescribeQuery(ctx, "SELECT "+sql+" FROM "+s.From)
 	if err != nil {
-		return nil, fmt.Errorf("computed column %q: %w: correct the expression", c.Name, err)
+		return nil, problem.Wrap(fmt.Errorf("computed column %q: %w", c.Name, err), "correct the expression")
 	}
 	if len(columns) != 1 {
 		return nil, fmt.Errorf("computed column %q must be one expression", c.Name)
 	}
 	// PostgreSQL takes in a condition only what gives one value from one row.
 	if _, err := snapshot.DescribeQuery(ctx, "SELECT FROM "+s.From+" WHERE "+sql+" IS NULL"); err != nil {
-		return nil, fmt.Errorf("computed column %q must give one value for each row, and has a set-returning, aggregate or window function: "+
-			"use a function such as regexp_match that gives one value, or a `query:` (%w)", c.Name, err)
+		return nil, problem.Wrap(
+			fmt.Errorf("computed column %q must give one value for each row, and has a set-returning, aggregate or window function (%w)", c.Name, err),
+			"use a function such as regexp_match that gives one value, or a `query:`")
 	}
 	column := columns[0]
 	column.Name = c.Name

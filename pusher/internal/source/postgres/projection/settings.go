@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"waybill.invalid/pusher/internal/catalog"
+	"waybill.invalid/pusher/internal/problem"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 )
 
@@ -41,7 +42,7 @@ func (s *Projection) checkNames(ctx context.Context, snapshot *pg.Snapshot) erro
 	}
 	shadowed, err := snapshot.Shadowed(ctx, names)
 	if err == nil && len(shadowed) > 0 {
-		return fmt.Errorf("a name in the entry's SQL could mean %s: write it with its schema", shadowed[0])
+		return problem.New(fmt.Sprintf("a name in the entry's SQL could mean %s", shadowed[0]), "write it with its schema")
 	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"waybill.invalid/pusher/internal/config"
+	"waybill.invalid/pusher/internal/problem"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 )
 
@@ -117,9 +118,12 @@ func (s *Projection) checkFollowable() error {
 	}
 	column := s.Fields[i].Source
 	if column.Number > 0 {
-		return fmt.Errorf("column %q is %s, whose text changes with a rename that replication does not report: "+
-			"use `mode: incremental`, or list it under `exclude:`", column.Name, column.Type.Name)
+		return problem.New(
+			fmt.Sprintf("column %q is %s, whose text changes with a rename that replication does not report", column.Name, column.Type.Name),
+			"use `mode: incremental`, or list it under `exclude:`")
 	}
-	return fmt.Errorf("computed column %q reads another table or the catalog, or calls a function that may and is not IMMUTABLE, "+
-		"so it can change with no write for replication to report: use `mode: incremental`", column.Name)
+	return problem.New(
+		fmt.Sprintf("computed column %q reads another table or the catalog, or calls a function that may and is not IMMUTABLE, "+
+			"so it can change with no write for replication to report", column.Name),
+		"use `mode: incremental`")
 }
