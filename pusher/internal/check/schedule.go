@@ -11,13 +11,11 @@ import (
 )
 
 const (
-	// timerPeriod is how often waybill.timer starts a push.
-	timerPeriod = 15 * time.Minute
-	day         = 24 * time.Hour
+	day = 24 * time.Hour
 	// loadsPerDay is BigQuery's quota for a project, which others' jobs share.
 	loadsPerDay = 100_000
 	// ledgerWritesPerRun follows from BigQuery's 25 statements in 10 seconds on one table. Each merge writes the ledger once.
-	ledgerWritesPerRun = 25 * int(timerPeriod/(10*time.Second))
+	ledgerWritesPerRun = 25 * int(config.TimerPeriod/(10*time.Second))
 )
 
 // checkQuotas takes the worst case, in which every table has changed at every run.
@@ -25,7 +23,7 @@ func checkQuotas(entries []selection.Entry) []Finding {
 	var loads, perRun int
 	for _, e := range entries {
 		if !e.Paused {
-			loads += int(max(1, day/max(timerPeriod, e.Every, e.MergeEvery)))
+			loads += int(max(1, day/max(config.TimerPeriod, e.Every, e.MergeEvery)))
 			perRun++
 		}
 	}
@@ -40,8 +38,8 @@ func checkQuotas(entries []selection.Entry) []Finding {
 	}
 	if perRun > ledgerWritesPerRun/2 {
 		f := newAdvice("schedule", fmt.Sprintf("%d tables share one ledger, which takes 25 writes in 10 seconds: if all change, a round of merges lasts %s or more",
-			perRun, timerPeriod*time.Duration(perRun)/time.Duration(ledgerWritesPerRun)), "spread the tables over several deployments, each with its own bucket and dataset")
-		if loads > ledgerWritesPerRun*int(day/timerPeriod) {
+			perRun, config.TimerPeriod*time.Duration(perRun)/time.Duration(ledgerWritesPerRun)), "spread the tables over several deployments, each with its own bucket and dataset")
+		if loads > ledgerWritesPerRun*int(day/config.TimerPeriod) {
 			f.Level = Problem
 		}
 		found = append(found, f)
@@ -51,18 +49,18 @@ func checkQuotas(entries []selection.Entry) []Finding {
 
 // checkPromise adds up how long a change can wait. Only a large table waits for its recheck.
 func checkPromise(c config.Config, e selection.Entry, rows int64) []Finding {
-	wait, settings := max(timerPeriod, e.Every)+e.MergeEvery, []string{}
-	if e.Every > timerPeriod {
+	wait, settings := max(config.TimerPeriod, e.Every)+e.MergeEvery, []string{}
+	if e.Every > config.TimerPeriod {
 		settings = append(settings, "`every`")
 	}
-	if e.Mode == config.Incremental && rows > c.RecheckAllBelow && e.RecheckEvery > max(timerPeriod, e.Every) {
+	if e.Mode == config.Incremental && rows > c.RecheckAllBelow && e.RecheckEvery > max(config.TimerPeriod, e.Every) {
 		wait, settings = e.RecheckEvery+e.MergeEvery, append(settings, "`recheck_every`")
 	}
 	if e.MergeEvery > 0 {
 		settings = append(settings, "`merge_every`")
 	}
-	// A quarter of an hour is left for the export and the load.
-	if wait <= batch.Promise-timerPeriod {
+	// One period of the timer is left for the export and the load.
+	if wait <= batch.Promise-config.TimerPeriod {
 		return nil
 	}
 	return []Finding{newAdvice(e.Name, fmt.Sprintf("a change can wait %s before it is loaded, so it may not arrive within two hours", wait),

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"waybill.invalid/pusher/internal/config"
 )
 
 // addCompletions completes table names for each command whose usage takes them.
@@ -29,7 +31,7 @@ func (a *app) completeTables(_ *cobra.Command, given []string, typed string) ([]
 		name := t.Schema + "." + t.Relation
 		if t.Query != "" {
 			name = t.Name
-		} else if t.Schema == "public" && !strings.HasPrefix(name, typed) {
+		} else if t.Schema == config.DefaultSchema && !strings.HasPrefix(name, typed) {
 			name = t.Relation
 		}
 		if !t.Pattern && !t.Skip && strings.HasPrefix(name, typed) && printable(name) == name && !slices.Contains(given, name) {

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -71,7 +72,7 @@ func (a *app) pushCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				options.Matched = slices.ContainsFunc(names, func(name string) bool { return isPattern(entries, name) })
+				options.Matched = slices.ContainsFunc(names, selection.LabelsOf(entries).IsPattern)
 				options.Named = len(names) > 0 && !options.Matched
 				if options.Follow {
 					a.follow(ctx, p, names, entries)
@@ -86,7 +87,8 @@ func (a *app) pushCommand() *cobra.Command {
 	flags.BoolVar(&options.Full, "full", false, "ship every row again")
 	flags.StringVar(&options.From, "from", "", "ship only, and all of, the rows whose cursor is `X` or more")
 	flags.StringVar(&options.To, "to", "", "ship only, and all of, the rows whose cursor is below `Y`")
-	flags.BoolVar(&options.Follow, "follow", false, "keep running: ship cdc tables every few seconds, and others every 15 minutes")
+	flags.BoolVar(&options.Follow, "follow", false,
+		fmt.Sprintf("keep running: ship cdc tables every few seconds, and others every %.0f minutes", config.TimerPeriod.Minutes()))
 	flags.BoolVar(&options.DryRun, "dry-run", false, "show what would be shipped, and write nothing")
 	flags.BoolVar(&options.Confirm, "confirm", false, "accept the change for which a table was held")
 	return command
@@ -97,7 +99,7 @@ func namedEntries(ctx context.Context, c config.Config, db *pg.DB, bucket *store
 	if err != nil {
 		return nil, err
 	}
-	entries, err = selection.Named(entries, expandPatterns(entries, names))
+	entries, err = selection.Named(entries, names)
 	if err != nil {
 		return nil, usageError{err}
 	}

@@ -3,6 +3,7 @@ package config_test
 import (
 	"encoding/json"
 	"flag"
+	"fmt"
 	"os"
 	"regexp"
 	"strings"
@@ -68,5 +69,16 @@ func TestEverySettingIsDocumented(t *testing.T) {
 				t.Errorf("config.md has no row for %s", name)
 			}
 		}
+	}
+}
+
+func TestPackagedTimerKeepsTimerPeriod(t *testing.T) {
+	timer, err := os.ReadFile("../../packaging/systemd/waybill.timer")
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := fmt.Sprintf("\nOnCalendar=*:0/%.0f\n", config.TimerPeriod.Minutes())
+	if !strings.Contains(string(timer), want) || strings.Count(string(timer), "\nOn") != 1 {
+		t.Errorf("waybill.timer must have %q as its only schedule:\n%s", want, timer)
 	}
 }

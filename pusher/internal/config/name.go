@@ -6,10 +6,10 @@ import (
 	"strings"
 )
 
-const (
-	defaultSchema = "public"
-	partForm      = `("(?:[^"]|"")+"|[^."\s](?:[^."]*[^."\s])?)`
-)
+// DefaultSchema is that of a name which gives none.
+const DefaultSchema = "public"
+
+const partForm = `("(?:[^"]|"")+"|[^."\s](?:[^."]*[^."\s])?)`
 
 var nameForm = regexp.MustCompile(`^\s*(?:` + partForm + `\s*\.\s*)?` + partForm + `\s*$`)
 
@@ -25,7 +25,7 @@ func parseName(name string) (schema, relation namePart, err error) {
 		return schema, relation, errors.New(`want table or schema.table, with double quotes around a part that holds a dot`)
 	}
 	if parts[1] == "" {
-		return namePart{text: defaultSchema, quoted: true}, parsePart(parts[2]), nil
+		return namePart{text: DefaultSchema, quoted: true}, parsePart(parts[2]), nil
 	}
 	return parsePart(parts[1]), parsePart(parts[2]), nil
 }

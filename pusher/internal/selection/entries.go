@@ -17,7 +17,7 @@ import (
 	"waybill.invalid/shared/schema"
 )
 
-// Entry is one table to copy. Its Name, Target and Mode are settled, and Pattern says that a pattern found it.
+// Entry is one table to copy. Its Name, Target and Mode are final, and Pattern says that a pattern found it.
 type Entry struct {
 	config.Table
 	// Listed is nil for a query, and for a table that is not in the database.
@@ -32,37 +32,19 @@ type Entry struct {
 // ErrVanished is a table that the config names and the database lacks.
 var ErrVanished = errors.New("no such table or view")
 
-// TargetOf returns the name in BigQuery of a relation that t covers.
-func TargetOf(t config.Table, schemaName, relation string) string {
-	if t.Target != "" {
-		return t.Target
-	}
-	if t.SnakeCase {
-		schemaName, relation = SnakeCase(schemaName), SnakeCase(relation)
-	}
-	if schemaName != "public" {
-		relation = schemaName + "__" + relation
-	}
-	return schema.TargetName(relation)
-}
-
-// Entries matches the config's tables with the database's. A table's own entry
-// wins over a pattern, and an earlier pattern over a later one.
+// Entries returns the tables that a config copies from a database: first those with entries of their own, then the patterns'.
 func Entries(tables []config.Table, listed []catalog.Listed) []Entry {
 	var entries []Entry
 	taken := map[*catalog.Listed]bool{}
 	for _, t := range tables {
 		if !t.Pattern {
-			e := exact(t, listed)
+			e := resolve(t, listed)
 			taken[e.Listed] = true
 			entries = append(entries, e)
 		}
 	}
-	for _, t := range tables {
-		if t.Pattern {
-			entries = append(entries, expand(t, listed, taken)...)
-		}
-	}
+	matcher := NewMatcher(tables)
+	entries = append(entries, matcher.expandPatterns(listed, taken)...)
 	entries = slices.DeleteFunc(entries, func(e Entry) bool { return e.Skip })
 	var columns []string
 	for _, e := range entries {
@@ -71,23 +53,25 @@ func Entries(tables []config.Table, listed []catalog.Listed) []Entry {
 		}
 	}
 	if len(columns) > 0 {
-		refuseIdleExcludes(entries, entries[0].AlwaysExcluded, columns)
+		refuseUnusedExcludes(entries, entries[0].AlwaysExcluded, columns)
 	}
 	refuseClashes(entries)
-	shared := newRules(tables, listed)
+	rules := newRules(matcher, tables, listed)
 	for i := range entries {
-		entries[i].Rules = shared
+		entries[i].Rules = rules
 	}
 	return entries
 }
 
-func exact(t config.Table, listed []catalog.Listed) Entry {
+// resolve finds the relation of an entry that is not a pattern.
+func resolve(t config.Table, listed []catalog.Listed) Entry {
 	if t.Query != "" {
-		t.Mode, t.Target = config.Snapshot, TargetOf(t, t.Schema, t.Relation)
+		t.Mode = config.Snapshot
+		t.Target = TargetOf(t, t.Schema, t.Relation)
 		return Entry{Table: t}
 	}
-	if i := slices.IndexFunc(listed, func(l catalog.Listed) bool { return l.Schema == t.Schema && l.Name == t.Relation }); i >= 0 {
-		return settle(t, &listed[i])
+	if i := indexOf(listed, Relation{t.Schema, t.Relation}); i >= 0 {
+		return newEntry(t, &listed[i])
 	}
 	var found []*catalog.Listed
 	for i, l := range listed {
@@ -96,7 +80,7 @@ func exact(t config.Table, listed []catalog.Listed) Entry {
 		}
 	}
 	if len(found) == 1 {
-		return settle(t, found[0])
+		return newEntry(t, found[0])
 	}
 	e := Vanished(t, t.Schema, t.Relation)
 	if len(found) > 1 {
@@ -105,18 +89,58 @@ func exact(t config.Table, listed []catalog.Listed) Entry {
 	return e
 }
 
-// Vanished returns the entry of a relation that t covers and the database lacks.
-func Vanished(t config.Table, schemaName, relation string) Entry {
-	t.Name, t.Schema, t.Relation, t.Target = schemaName+"."+relation, schemaName, relation, TargetOf(t, schemaName, relation)
-	return Entry{Table: t, Err: ErrVanished}
+// expandPatterns gives each relation that is not taken to the first pattern that matches it.
+func (m Matcher) expandPatterns(listed []catalog.Listed, taken map[*catalog.Listed]bool) []Entry {
+	won := map[*config.Table][]Entry{}
+	columns := map[*config.Table][]string{}
+	for i, l := range listed {
+		if l.Inner {
+			continue
+		}
+		patterns := m.patternsFor(Relation{l.Schema, l.Name})
+		for _, t := range patterns {
+			columns[t] = append(columns[t], l.Columns...)
+		}
+		if len(patterns) > 0 && !taken[&listed[i]] {
+			first := patterns[0]
+			won[first] = append(won[first], newEntry(*first, &listed[i]))
+		}
+	}
+	var entries []Entry
+	for _, t := range m.patterns {
+		if len(columns[t]) == 0 {
+			entries = append(entries, Entry{Table: *t, Err: problem.New("the pattern matches no table or view", "check its schema")})
+			continue
+		}
+		own := slices.DeleteFunc(slices.Clone(t.Exclude), func(name string) bool { return slices.Contains(t.AlwaysExcluded, name) })
+		refuseUnusedExcludes(won[t], own, columns[t])
+		entries = append(entries, won[t]...)
+	}
+	return entries
 }
 
-func settle(t config.Table, l *catalog.Listed) Entry {
-	t.Name, t.Schema, t.Relation, t.Target = l.String(), l.Schema, l.Name, TargetOf(t, l.Schema, l.Name)
-	e := Entry{Table: t, Listed: l}
-	if l.Kind.Versioned() {
+// Vanished returns the entry of a relation that t covers and the database lacks.
+func Vanished(t config.Table, schemaName, relation string) Entry {
+	return Entry{Table: forRelation(t, Relation{schemaName, relation}), Err: ErrVanished}
+}
+
+// forRelation returns t with the names of one relation that it covers.
+func forRelation(t config.Table, r Relation) config.Table {
+	t.Name = r.String()
+	t.Schema = r.Schema
+	t.Relation = r.Name
+	t.Target = TargetOf(t, r.Schema, r.Name)
+	return t
+}
+
+func newEntry(t config.Table, l *catalog.Listed) Entry {
+	e := Entry{Table: forRelation(t, Relation{l.Schema, l.Name}), Listed: l}
+	switch {
+	case l.Kind.Versioned():
 		e.Mode = cmp.Or(e.Mode, config.Incremental)
-	} else if e.Mode = cmp.Or(e.Mode, config.Snapshot); e.Mode != config.Snapshot {
+	case e.Mode == "":
+		e.Mode = config.Snapshot
+	case e.Mode != config.Snapshot:
 		e.Err = problem.New(fmt.Sprintf("only a table can have mode %s", e.Mode), "use `mode: snapshot`")
 	}
 	// A default history is for the entries that turn out to be views.
@@ -124,31 +148,8 @@ func settle(t config.Table, l *catalog.Listed) Entry {
 	return e
 }
 
-func expand(t config.Table, listed []catalog.Listed, taken map[*catalog.Listed]bool) []Entry {
-	var (
-		entries []Entry
-		columns []string
-	)
-	for i, l := range listed {
-		if l.Inner || !t.Matches(l.Schema, l.Name) {
-			continue
-		}
-		columns = append(columns, l.Columns...)
-		if !taken[&listed[i]] {
-			taken[&listed[i]] = true
-			entries = append(entries, settle(t, &listed[i]))
-		}
-	}
-	if len(columns) == 0 {
-		return []Entry{{Table: t, Err: problem.New("the pattern matches no table or view", "check its schema")}}
-	}
-	own := slices.DeleteFunc(slices.Clone(t.Exclude), func(name string) bool { return slices.Contains(t.AlwaysExcluded, name) })
-	refuseIdleExcludes(entries, own, columns)
-	return entries
-}
-
-// refuseIdleExcludes fails entries that share an `exclude:` which matches a column of none of them.
-func refuseIdleExcludes(entries []Entry, exclude, columns []string) {
+// refuseUnusedExcludes fails entries that share an `exclude:` which matches a column of none of them.
+func refuseUnusedExcludes(entries []Entry, exclude, columns []string) {
 	for _, name := range exclude {
 		if !slices.ContainsFunc(columns, func(c string) bool { return strings.EqualFold(c, name) }) {
 			for i := range entries {
@@ -160,14 +161,16 @@ func refuseIdleExcludes(entries []Entry, exclude, columns []string) {
 }
 
 func refuseClashes(entries []Entry) {
-	owners, clashing := map[string]int{}, []int{}
+	owners := map[string]int{}
+	var clashing []int
 	for i := range entries {
 		e := &entries[i]
 		if e.Target == "" {
 			continue
 		}
 		if err := schema.CheckTarget(e.Target); err != nil {
-			e.Target, e.Err = "", problem.Wrap(err, "set `target:`")
+			e.Target = ""
+			e.Err = problem.Wrap(err, "set `target:`")
 			continue
 		}
 		names := []string{e.Target}
@@ -190,38 +193,6 @@ func refuseClashes(entries []Entry) {
 	for _, i := range clashing {
 		entries[i].Target = ""
 	}
-}
-
-// Named returns the entries that the names on a command line call for, or all if there are none.
-// A name is a table's, with or without its schema, or its target's.
-func Named(entries []Entry, names []string) ([]Entry, error) {
-	if len(names) == 0 {
-		return entries, nil
-	}
-	chosen := map[int]bool{}
-	for _, name := range names {
-		i := slices.IndexFunc(entries, func(e Entry) bool { return e.Name == name || e.Target == name })
-		if i < 0 {
-			i = slices.IndexFunc(entries, func(e Entry) bool { return Calls(name, e.Name) || strings.EqualFold(name, e.Target) })
-		}
-		if i < 0 {
-			return nil, problem.New(fmt.Sprintf("%q is not a table of the config", name), "add it under `tables:`")
-		}
-		chosen[i] = true
-	}
-	var named []Entry
-	for i, e := range entries {
-		if chosen[i] {
-			named = append(named, e)
-		}
-	}
-	return named, nil
-}
-
-// Calls reports whether what a person typed names the relation schema.name.
-func Calls(typed, relation string) bool {
-	typed = strings.ReplaceAll(typed, `"`, "")
-	return strings.EqualFold(typed, relation) || strings.EqualFold("public."+typed, relation)
 }
 
 // SnakeCase turns OrderID, orderId and "Order ID" into order_id.
@@ -256,18 +227,4 @@ func (e Entry) DeletePolicy() batch.Deletes {
 		return batch.Apply
 	}
 	return batch.Mark
-}
-
-// Missing returns the entry of a heartbeat's table, if a pattern covers it and the database lacks it.
-func Missing(tables []config.Table, listed []catalog.Listed, beat batch.Heartbeat) (Entry, bool) {
-	present := slices.ContainsFunc(listed, func(l catalog.Listed) bool { return l.Schema == beat.Schema && l.Name == beat.Relation })
-	if beat.Batch == 0 || present {
-		return Entry{}, false
-	}
-	skipped := slices.ContainsFunc(tables, func(t config.Table) bool { return t.Skip && t.Matches(beat.Schema, beat.Relation) })
-	first := slices.IndexFunc(tables, func(t config.Table) bool { return t.Pattern && t.Matches(beat.Schema, beat.Relation) })
-	if skipped || first < 0 {
-		return Entry{}, false
-	}
-	return Vanished(tables[first], beat.Schema, beat.Relation), true
 }

@@ -10,6 +10,7 @@ import (
 
 	"waybill.invalid/pusher/internal/catalog"
 	"waybill.invalid/pusher/internal/config"
+	"waybill.invalid/shared/batch"
 )
 
 func configured(t *testing.T, yaml string) []config.Table {
@@ -72,6 +73,50 @@ func TestSnakeCase(t *testing.T) {
 	} {
 		if got := SnakeCase(name); got != want {
 			t.Errorf("snakeCase(%q) = %q, want %q", name, got, want)
+		}
+	}
+}
+
+func TestNamed(t *testing.T) {
+	var listed []catalog.Listed
+	for _, r := range []Relation{{"public", "a"}, {"public", "A"}, {"public", "a*"}, {"sales", "one"}, {"sales", "two"}} {
+		listed = append(listed, catalog.Listed{Schema: r.Schema, Name: r.Name, Kind: catalog.Table, Columns: []string{"id"}})
+	}
+	entries := Entries(configured(t, "tables: {'*.*': , daily: {query: SELECT 1}}"), listed)
+	for typed, want := range map[string]string{
+		"A":                    "public.A",
+		"a*":                   "public.a*",
+		"*a":                   "public.a public.A",
+		"SALES.*":              "sales.one sales.two",
+		"*.t* sales__two":      "sales.two",
+		"sales.two d*":         "daily sales.two",
+		"public.daily":         "daily",
+		`"sales".o* sales.two`: "sales.one sales.two",
+		`"SALES".*`:            "",
+		"one":                  "",
+	} {
+		named, err := Named(entries, strings.Fields(typed))
+		var got []string
+		for _, e := range named {
+			got = append(got, e.Name)
+		}
+		if strings.Join(got, " ") != want || (err != nil) != (want == "") {
+			t.Errorf("%s: got %q and error %v, want %q", typed, got, err, want)
+		}
+	}
+}
+
+func TestMissingFollowsTheOrderOfAPush(t *testing.T) {
+	beat := batch.Heartbeat{Batch: 1, Schema: "s", Relation: "gone"}
+	for yaml, want := range map[string]bool{
+		"tables: [s.*]":                         true,
+		"tables: {s.*: , s.g*: {skip: true}}":   true,
+		"tables: {s.g*: {skip: true}, s.*: }":   false,
+		"tables: {s.*: , s.gone: {skip: true}}": false,
+		"tables: [other.*]":                     false,
+	} {
+		if _, got := Missing(configured(t, yaml), nil, beat); got != want {
+			t.Errorf("%s: got %t, want %t", yaml, got, want)
 		}
 	}
 }

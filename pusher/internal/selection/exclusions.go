@@ -124,11 +124,11 @@ func Accumulate(before, now []batch.Exclusion, dropped []uint32) []batch.Exclusi
 
 // ExcludedColumns returns, by place, every name of each column that a batch has excluded.
 func ExcludedColumns(origin batch.Origin) map[string][]string {
-	bans := map[string][]string{}
+	excluded := map[string][]string{}
 	for _, c := range origin.Columns {
 		if c.Excluded && origin.Relation != 0 {
-			bans[PlaceID(origin, c.Number)] = append([]string{c.Name}, c.Former...)
+			excluded[PlaceID(origin, c.Number)] = append([]string{c.Name}, c.Former...)
 		}
 	}
-	return bans
+	return excluded
 }

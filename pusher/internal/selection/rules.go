@@ -12,9 +12,7 @@ import (
 
 // Rules are the whole config's exclusions, which reach beyond the entries that they are written under.
 type Rules struct {
-	// named holds the entries for single relations, by the relation's name in lower case.
-	named    map[string][]config.Table
-	patterns []config.Table
+	matcher Matcher
 	// everywhere is what `defaults:` excludes.
 	everywhere []string
 	// excludes says that the config has an exclusion at all.
@@ -23,44 +21,20 @@ type Rules struct {
 	originals func() []original
 }
 
-func newRules(tables []config.Table, listed []catalog.Listed) *Rules {
-	r := &Rules{named: map[string][]config.Table{}}
+func newRules(matcher Matcher, tables []config.Table, listed []catalog.Listed) *Rules {
+	r := &Rules{matcher: matcher}
 	for _, t := range tables {
 		r.everywhere = t.AlwaysExcluded
 		r.excludes = r.excludes || len(t.Exclude) > 0
-		switch {
-		case t.Pattern:
-			r.patterns = append(r.patterns, t)
-		case t.Query == "":
-			name := strings.ToLower(t.Relation)
-			r.named[name] = append(r.named[name], t)
-		}
 	}
 	r.originals = sync.OnceValue(func() []original { return r.findOriginals(tables, listed) })
 	return r
 }
 
-// entryFor returns the entry that covers a relation, as Entries chooses it.
-func (r *Rules) entryFor(schemaName, relation string, partition bool) (config.Table, bool) {
-	candidates := r.named[strings.ToLower(relation)]
-	i := slices.IndexFunc(candidates, func(t config.Table) bool { return t.Schema == schemaName && t.Relation == relation })
-	if i >= 0 {
-		return candidates[i], true
-	}
-	if !partition {
-		candidates = slices.Concat(candidates, r.patterns)
-	}
-	i = slices.IndexFunc(candidates, func(t config.Table) bool { return t.Matches(schemaName, relation) })
-	if i < 0 {
-		return config.Table{}, false
-	}
-	return candidates[i], true
-}
-
 // ExcludedFrom returns the names of a relation's columns that the config excludes.
 // The defaults hold for a relation that is not copied too, since a view may read it.
 func (r *Rules) ExcludedFrom(relation catalog.Listed) []string {
-	entry, covered := r.entryFor(relation.Schema, relation.Name, relation.Inner)
+	entry, covered := r.matcher.entryFor(relation)
 	if !covered && !relation.Inner {
 		entry.Exclude = r.everywhere
 	}
@@ -80,18 +54,17 @@ func (r *Rules) All() []batch.Exclusion {
 
 // Lifted reports whether a relation is now copied by an entry that excludes none of a column's names.
 func (r *Rules) Lifted(schemaName, relation string, names []string) bool {
-	entry, covered := r.entryFor(schemaName, relation, false)
+	entry, covered := r.matcher.entryFor(catalog.Listed{Schema: schemaName, Name: relation})
 	return covered && !entry.Skip && len(excludedAmong(entry, names)) == 0
 }
 
 // excludedAmong returns the columns that an entry's `exclude:` means: those of exactly each name, or else those like it.
 func excludedAmong(entry config.Table, columns []string) []string {
-	spelling := Entry{Table: entry}
 	var excluded []string
 	for _, name := range entry.Exclude {
 		exact := slices.Contains(columns, name)
 		for _, column := range columns {
-			if column == name || (!exact && spelling.SameName(name, column)) {
+			if column == name || (!exact && Entry{Table: entry}.SameName(name, column)) {
 				excluded = append(excluded, column)
 			}
 		}

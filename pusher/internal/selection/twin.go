@@ -24,13 +24,13 @@ type original struct {
 func (r *Rules) findOriginals(tables []config.Table, listed []catalog.Listed) []original {
 	var originals []original
 	for _, l := range listed {
-		entry, _ := r.entryFor(l.Schema, l.Name, l.Inner)
+		entry, _ := r.matcher.entryFor(l)
 		if len(entry.Exclude) > 0 {
 			originals = append(originals, original{entry, l.Schema, l.Name, l.Columns, excludedAmong(entry, l.Columns)})
 		}
 	}
 	for _, t := range tables {
-		if !t.Pattern && t.Query == "" && len(t.Exclude) > 0 && exact(t, listed).Listed == nil {
+		if !t.Pattern && t.Query == "" && len(t.Exclude) > 0 && resolve(t, listed).Listed == nil {
 			originals = append(originals, original{t, t.Schema, t.Relation, nil, t.Exclude})
 		}
 	}

@@ -36,16 +36,13 @@ func Load(ctx context.Context, bucket *store.Bucket, target string) (State, erro
 	if err != nil {
 		return State{}, err
 	}
-	s := State{Standing: standing, Target: target, Last: standing.Progress.Applied}
-	objects, err := bucket.List(ctx, batch.BatchesPrefix(target), s.ref(s.Last+1).Manifest())
-	if err != nil {
-		return s, err
-	}
-	if err := s.findLast(ctx, bucket, objects); err != nil {
+	s := State{Standing: standing, Target: target}
+	if err := s.findLast(ctx, bucket); err != nil {
 		return s, err
 	}
 	for number := s.Last; number > max(0, s.Last-searchDepth) && s.Previous == nil; number-- {
-		if s.Previous, err = s.Manifest(ctx, bucket, number); err != nil {
+		s.Previous, err = s.Manifest(ctx, bucket, number)
+		if err != nil {
 			return s, err
 		}
 	}
@@ -53,18 +50,41 @@ func Load(ctx context.Context, bucket *store.Bucket, target string) (State, erro
 	return s, nil
 }
 
+// Newest returns the number of a table's newest batch, for a command that only reads.
+// A listing is billed at over ten times a lookup, so it lists only if some batch is waiting.
+func Newest(ctx context.Context, bucket *store.Bucket, target string, standing store.Standing) (int64, error) {
+	s := State{Standing: standing, Target: target}
+	applied := standing.Progress.Applied
+	if standing.Heartbeat.Batch <= applied {
+		// A pusher may have died between its manifest and its heartbeat.
+		_, err := bucket.Stat(ctx, s.ref(applied+1).Manifest())
+		if errors.Is(err, store.ErrNotFound) {
+			return applied, nil
+		}
+		if err != nil {
+			return applied, err
+		}
+	}
+	err := s.findLast(ctx, bucket)
+	return s.Last, err
+}
+
 // findLast walks the waiting batches. A gap is a deleted manifest if the
 // heartbeat or a usable manifest lies beyond it: its number is never used again.
-func (s *State) findLast(ctx context.Context, bucket *store.Bucket, objects []store.Object) error {
+func (s *State) findLast(ctx context.Context, bucket *store.Bucket) error {
+	s.Last = s.Progress.Applied
+	objects, err := bucket.List(ctx, batch.BatchesPrefix(s.Target), s.ref(s.Last+1).Manifest())
+	if err != nil {
+		return err
+	}
 	stored := map[string]int64{}
 	for _, object := range objects {
 		stored[object.Name] = object.Generation
 	}
 	farthest := s.Last + int64(len(stored)) + searchDepth
-	promised := min(s.Heartbeat.Batch, farthest)
 	for number := s.Last + 1; number <= farthest; number++ {
 		present := stored[s.ref(number).Manifest()] != store.Absent
-		belongs := number <= promised || (present && number == s.Last+1)
+		belongs := number <= s.Heartbeat.Batch || (present && number == s.Last+1)
 		if present && !belongs {
 			m, err := s.Manifest(ctx, bucket, number)
 			if err != nil {
@@ -72,10 +92,12 @@ func (s *State) findLast(ctx context.Context, bucket *store.Bucket, objects []st
 			}
 			belongs = m != nil
 		}
-		for ; belongs && s.Last < number; s.Last++ {
-			generation := stored[s.ref(s.Last+1).Manifest()]
-			if s.generations = append(s.generations, generation); generation == store.Absent {
-				s.Missing = append(s.Missing, s.Last+1)
+		for belongs && s.Last < number {
+			s.Last++
+			generation := stored[s.ref(s.Last).Manifest()]
+			s.generations = append(s.generations, generation)
+			if generation == store.Absent {
+				s.Missing = append(s.Missing, s.Last)
 			}
 		}
 	}

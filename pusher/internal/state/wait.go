@@ -2,7 +2,6 @@ package state
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -21,11 +20,13 @@ func (b BlockedError) Error() string {
 
 // Poll calls done, less and less often, until it reports true or fails.
 func Poll(ctx context.Context, done func() (bool, error)) error {
-	for pause := 20 * time.Millisecond; ; pause = min(pause*9/8, 5*time.Second) {
-		if finished, err := done(); finished || err != nil {
+	backoff := gax.Backoff{Initial: 40 * time.Millisecond, Max: 5 * time.Second, Multiplier: 1.125}
+	for {
+		finished, err := done()
+		if finished || err != nil {
 			return err
 		}
-		if err := gax.Sleep(ctx, pause); err != nil {
+		if err := gax.Sleep(ctx, backoff.Pause()); err != nil {
 			return err
 		}
 	}
@@ -34,7 +35,7 @@ func Poll(ctx context.Context, done func() (bool, error)) error {
 // Await returns once a batch is done with and has its receipt, or with BlockedError.
 // It looks past answered, a failure for which a retry or a replacement is on its way.
 func Await(ctx context.Context, bucket *store.Bucket, ref batch.Ref, answered *batch.Failure) error {
-	final := func(number int64) (bool, error) {
+	hasFinalReceipt := func(number int64) (bool, error) {
 		receipt, generation, err := store.Get[batch.Receipt](ctx, bucket, batch.Ref{Target: ref.Target, Batch: number}.Receipt())
 		return generation != store.Absent && receipt.State != batch.InProgress, err
 	}
@@ -48,21 +49,23 @@ func Await(ctx context.Context, bucket *store.Bucket, ref batch.Ref, answered *b
 			if r.State == batch.InProgress {
 				continue
 			}
-			if stored, err := final(r.Batch); !stored || err != nil {
+			stored, err := hasFinalReceipt(r.Batch)
+			if !stored || err != nil {
 				return false, err
 			}
 		}
 		if progress.Applied >= ref.Batch {
 			return true, nil
 		}
-		if f := progress.Blocked(); f != nil && (answered == nil || !f.At.Equal(answered.At)) {
-			return false, stillBlocked(ctx, bucket, ref.Target, *f)
+		failure := progress.Blocked()
+		if failure != nil && (answered == nil || !failure.At.Equal(answered.At)) {
+			return false, stillBlocked(ctx, bucket, ref.Target, *failure)
 		}
 		return false, nil
 	})
 }
 
-// stillBlocked returns Blocked unless the bucket holds an answer that the function has not seen yet.
+// stillBlocked returns a BlockedError unless the bucket holds an answer that the function has not seen yet.
 func stillBlocked(ctx context.Context, bucket *store.Bucket, target string, seen batch.Failure) error {
 	s, err := Load(ctx, bucket, target)
 	if err != nil {
@@ -73,17 +76,4 @@ func stillBlocked(ctx context.Context, bucket *store.Bucket, target string, seen
 		return err
 	}
 	return BlockedError{seen}
-}
-
-// Reupload writes a manifest again as it is, which starts a fresh round for its batch.
-func Reupload(ctx context.Context, bucket *store.Bucket, ref batch.Ref) error {
-	data, generation, err := bucket.Read(ctx, ref.Manifest(), batch.MaxDocumentBytes)
-	if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrTooLarge) {
-		return fmt.Errorf("%w; %s", err, batch.Replace.Advice())
-	}
-	if err != nil {
-		return err
-	}
-	_, err = bucket.Swap(ctx, ref.Manifest(), generation, data)
-	return err
 }

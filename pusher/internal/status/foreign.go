@@ -39,9 +39,9 @@ func (u UnsureError) Error() string {
 		u.Target, u.Pusher, u.Cause)
 }
 
-// sortOut sets the Refusal of each table that is not known to be the source's. It returns the source's relations, if it was asked.
-func sortOut(ctx context.Context, bucket *store.Bucket, stored []Table, src Source) ([]catalog.Listed, error) {
-	var doubtful []*Table
+// checkOwners sets the Refusal of each table that is not known to be the source's. It returns the source's relations, if it was asked.
+func checkOwners(ctx context.Context, bucket *store.Bucket, stored []Table, src Source) ([]catalog.Listed, error) {
+	var elsewhere []*Table
 	var here []batch.Source
 	for i, t := range stored {
 		recorded := t.Heartbeat.Source
@@ -49,17 +49,17 @@ func sortOut(ctx context.Context, bucket *store.Bucket, stored []Table, src Sour
 		case recorded != nil && recorded.Address == src.Address:
 			here = append(here, *recorded)
 		case recorded != nil || t.hasBatch():
-			doubtful = append(doubtful, &stored[i])
+			elsewhere = append(elsewhere, &stored[i])
 		}
 	}
-	if src.Address == (batch.Address{}) || len(doubtful) == 0 {
+	if src.Address == (batch.Address{}) || len(elsewhere) == 0 {
 		return nil, nil
 	}
-	answer, silence := src.Ask(ctx)
-	return answer.Listed, Each(ctx, len(doubtful), func(i int) {
-		t := doubtful[i]
-		if silence != nil {
-			t.Refusal = refusalByHeartbeats(*t, src.Address, here, silence)
+	answer, askErr := src.Ask(ctx)
+	return answer.Listed, Each(ctx, len(elsewhere), func(i int) {
+		t := elsewhere[i]
+		if askErr != nil {
+			t.Refusal = refusalByHeartbeats(*t, src.Address, here, askErr)
 		} else {
 			t.checkOwner(ctx, bucket, answer.Identity)
 		}
@@ -79,7 +79,7 @@ func (t *Table) checkOwner(ctx context.Context, bucket *store.Bucket, own state.
 }
 
 // refusalByHeartbeats judges a target without the source. Here holds what heartbeats record at the source's address.
-func refusalByHeartbeats(t Table, address batch.Address, here []batch.Source, silence error) error {
+func refusalByHeartbeats(t Table, address batch.Address, here []batch.Source, askErr error) error {
 	recorded := t.Heartbeat.Source
 	if recorded == nil {
 		// An older pusher's heartbeat gives no reason for doubt.
@@ -94,7 +94,7 @@ func refusalByHeartbeats(t Table, address batch.Address, here []batch.Source, si
 	case len(here) > 0 && !slices.ContainsFunc(here, recorded.Same):
 		return state.ForeignError{Target: t.Target, Owner: recorded.Address}
 	default:
-		return UnsureError{Target: t.Target, Pusher: recorded.Address, Cause: silence}
+		return UnsureError{Target: t.Target, Pusher: recorded.Address, Cause: askErr}
 	}
 }
 
@@ -103,15 +103,14 @@ func (t Table) Unsure() bool { return errors.As(t.Refusal, new(UnsureError)) }
 
 func (t Table) isForeign() bool { return errors.As(t.Refusal, new(state.ForeignError)) }
 
-// refused returns a row that shows nothing of the stored table but why it is not the source's.
-func (t Table) refused(name string, paused bool) Table {
-	row := Table{Name: name, ChangelogOf: t.ChangelogOf, Refusal: t.Refusal}
-	row.Heartbeat.Paused = paused
-	foreign, isForeign := errors.AsType[state.ForeignError](t.Refusal)
-	if isForeign {
-		foreign.Table = name
-		row.Refusal = foreign
+// refusedWith returns a row that shows nothing but the table's name, and why its target is not the source's.
+func (t Table) refusedWith(refusal error) Table {
+	if foreign, ok := errors.AsType[state.ForeignError](refusal); ok {
+		foreign.Table = t.Name
+		refusal = foreign
 	}
+	row := Table{Name: t.Name, ChangelogOf: t.ChangelogOf, Refusal: refusal, relation: t.relation}
+	row.Heartbeat.Paused = t.Heartbeat.Paused
 	return row
 }
 
@@ -128,14 +127,14 @@ func ownTables(stored []Table, configured []config.Table, listed []catalog.Liste
 	tables := covered(slices.DeleteFunc(slices.Clone(stored), Table.isForeign), configured)
 	for i, t := range tables {
 		if t.Refusal != nil {
-			tables[i] = t.refused(t.Name, t.Heartbeat.Paused)
+			tables[i] = t.refusedWith(t.Refusal)
 		}
 	}
 	for _, c := range configured {
 		taken, isTaken := foreign[selection.TargetOf(c, c.Schema, c.Relation)]
 		i := slices.IndexFunc(tables, func(t Table) bool { return t.Target == "" && t.Name == c.Name })
 		if isTaken && !c.Pattern && i >= 0 {
-			tables[i] = taken.refused(c.Name, c.Paused)
+			tables[i] = emptyRow(c).refusedWith(taken.Refusal)
 		}
 	}
 	if len(foreign) == 0 {
@@ -145,7 +144,7 @@ func ownTables(stored []Table, configured []config.Table, listed []catalog.Liste
 	for _, e := range selection.Entries(configured, listed) {
 		taken, isTaken := foreign[e.Target]
 		if isTaken && e.Pattern {
-			tables = append(tables, taken.refused(e.Name, e.Paused))
+			tables = append(tables, emptyRow(e.Table).refusedWith(taken.Refusal))
 		}
 	}
 	sortByName(tables)

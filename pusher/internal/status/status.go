@@ -9,11 +9,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/format"
+	"waybill.invalid/pusher/internal/selection"
+	"waybill.invalid/pusher/internal/state"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/store"
 )
@@ -32,6 +35,9 @@ type Table struct {
 	Unreadable error
 	// Refusal says that the target is, or may be, another database's. Nothing else of it is then given.
 	Refusal error
+
+	// relation is what a pattern on the command line must match. A changelog has none.
+	relation selection.Relation
 }
 
 // Waiting counts the batches that are shipped and not yet applied.
@@ -94,13 +100,14 @@ func Read(ctx context.Context, bucket *store.Bucket, q Query) ([]Table, error) {
 		return nil, err
 	}
 	stored := make([]Table, len(targets))
-	if err := Each(ctx, len(targets), func(i int) {
+	err = Each(ctx, len(targets), func(i int) {
 		stored[i].Target = targets[i]
 		stored[i].Standing, stored[i].Unreadable = bucket.Standing(ctx, targets[i])
-	}); err != nil {
+	})
+	if err != nil {
 		return nil, err
 	}
-	listed, err := sortOut(ctx, bucket, stored, q.Source)
+	listed, err := checkOwners(ctx, bucket, stored, q.Source)
 	if err != nil {
 		return nil, err
 	}
@@ -116,34 +123,17 @@ func Read(ctx context.Context, bucket *store.Bucket, q Query) ([]Table, error) {
 	return tables, Each(ctx, len(tables), func(i int) {
 		t := &tables[i]
 		if t.Target != "" && t.Unreadable == nil {
-			t.Unreadable = t.findLast(ctx, bucket)
+			t.readLast(ctx, bucket)
 		}
 		t.judge(time.Now())
 	})
 }
 
-// findLast looks one batch past what the documents name, since a pusher may have died before its heartbeat.
-func (t *Table) findLast(ctx context.Context, bucket *store.Bucket) error {
-	t.Last = max(0, t.Heartbeat.Batch, t.Progress.Applied)
-	next := t.Ref(t.Last + 1).Manifest()
-	switch _, err := bucket.Stat(ctx, next); {
-	case err == nil:
-		newer, err := bucket.List(ctx, batch.BatchesPrefix(t.Target), next)
-		if err != nil {
-			return err
-		}
-		for _, object := range newer {
-			if object.Name == t.Ref(t.Last+1).Manifest() {
-				t.Last++
-			}
-		}
-	case !errors.Is(err, store.ErrNotFound):
-		return err
-	}
-	if t.Last > 0 {
+func (t *Table) readLast(ctx context.Context, bucket *store.Bucket) {
+	t.Last, t.Unreadable = state.Newest(ctx, bucket, t.Target, t.Standing)
+	if t.Unreadable == nil && t.Last > 0 {
 		t.LastState = t.receipt(ctx, bucket, t.Last).State
 	}
-	return nil
 }
 
 func (t *Table) judge(now time.Time) {
@@ -156,11 +146,12 @@ func (t *Table) judge(now time.Time) {
 		t.Heartbeat.Error = t.Refusal.Error()
 	}
 	if t.Unreadable != nil {
-		next := "see that this host can read the bucket: `waybill check`"
+		next := "run `waybill check` to see whether this host can read the bucket"
 		if errors.Is(t.Unreadable, store.ErrInvalid) {
 			next = "see the runbook on damaged state"
 		}
-		t.Last, t.Health = t.Progress.Applied, batch.Health{Condition: batch.Failed, Cause: t.Unreadable.Error(), Next: next}
+		t.Last = t.Progress.Applied
+		t.Health = batch.Health{Condition: batch.Failed, Cause: t.Unreadable.Error(), Next: next}
 		return
 	}
 	t.Health = batch.Judge(t.Heartbeat, t.Progress, now)
@@ -179,19 +170,13 @@ const parallelReads = 100
 // Each calls read for every index below n, as many at once as the bucket's client serves well.
 // It fails only if ctx ends.
 func Each(ctx context.Context, n int, read func(i int)) error {
-	var readers sync.WaitGroup
-	indexes := make(chan int)
-	for range min(n, parallelReads) {
-		readers.Go(func() {
-			for i := range indexes {
-				read(i)
-			}
+	var group errgroup.Group
+	group.SetLimit(parallelReads)
+	for i := 0; i < n && ctx.Err() == nil; i++ {
+		group.Go(func() error {
+			read(i)
+			return nil
 		})
 	}
-	for i := 0; i < n && ctx.Err() == nil; i++ {
-		indexes <- i
-	}
-	close(indexes)
-	readers.Wait()
-	return context.Cause(ctx)
+	return errors.Join(group.Wait(), context.Cause(ctx))
 }
