@@ -45,7 +45,7 @@ func Run(ctx context.Context, c config.Config, db *pg.DB) (Report, error) {
 		err = readBucket(ctx, bucket)
 	}
 	if err != nil {
-		k.add(problem("bucket", err.Error(), BucketFix(err)))
+		k.add(newProblem("bucket", err.Error(), BucketFix(err)))
 	} else {
 		k.bucket = bucket
 		k.pusher = push.New(c, postgres.New(db), bucket)
@@ -53,7 +53,7 @@ func Run(ctx context.Context, c config.Config, db *pg.DB) (Report, error) {
 	}
 	k.add(adviseTLS(c.Source)...)
 	if err := k.checkSource(ctx); err != nil {
-		k.add(problem("source", err.Error(), ConnectionFix(err)))
+		k.add(newProblem("source", err.Error(), ConnectionFix(err)))
 	}
 	k.report.Findings = gather(k.report.Findings)
 	return k.report, ctx.Err()
@@ -98,7 +98,7 @@ func (k *checker) checkSource(ctx context.Context) (err error) {
 	if k.bucket != nil {
 		// Only the bucket knows of a pattern's tables that have vanished.
 		if all, err := push.Entries(ctx, k.config.Tables, k.db, k.bucket); err != nil {
-			k.add(problem("bucket", err.Error(), BucketFix(err)))
+			k.add(newProblem("bucket", err.Error(), BucketFix(err)))
 		} else {
 			entries = all
 		}
