@@ -61,7 +61,7 @@ linters:
           deny:
             - {pkg: waybill.invalid, desc: "the sandbox judges the product, so it shares no code with it"}
         product:
-          files: ["!$test", "!**/shared/sandbox/**", "!**/pusher/torture/**"]
+          files: ["!$test", "!**/shared/sandbox/**", "!**/pusher/torture/**", "!**/sourcetest/**"]
           deny:
             - {pkg: waybill.invalid/shared/sandbox, desc: the product has one code path}
             - {pkg: github.com/duckdb, desc: only the sandbox uses cgo}
