@@ -11,6 +11,7 @@ import (
 	"errors"
 	"math"
 	"math/big"
+	"slices"
 
 	"github.com/dgryski/go-farm"
 )
@@ -71,7 +72,7 @@ func (s *Sketch) Validate() error {
 }
 
 // Hash returns the hash of a key's text: its values, joined by record.Separator.
-// A timestamp is spelt as its microseconds since 1970.
+// A timestamp is written as its microseconds since 1970.
 func Hash(key []byte) int64 { return int64(farm.Fingerprint64(key) & math.MaxInt64) }
 
 // Add counts a key's hash.
@@ -115,23 +116,36 @@ func (s *Sketch) Without(subset *Sketch) ([]int64, bool) {
 		s.AddCell(i, -count, -sum)
 	}
 	var hashes []int64
-	for found := true; found && len(hashes) <= MaxKeys; {
-		found = false
-		var first int64
-		for _, width := range s.Widths() {
-			for i := range width {
-				if count, sum := s.cell(first + i); count == 1 && int64(sum) >= 0 && int64(sum)%width == i {
-					hashes, found = append(hashes, int64(sum)), true
-					s.count(int64(sum), -1)
-				}
-			}
-			first += width
+	for len(hashes) <= MaxKeys {
+		// Removing one key can leave another alone in its cell.
+		found := s.removeLoneKeys()
+		if len(found) == 0 {
+			break
 		}
+		hashes = append(hashes, found...)
 	}
-	for _, b := range s.Cells {
-		if b != 0 {
-			return nil, false
-		}
+	if slices.ContainsFunc(s.Cells, func(b byte) bool { return b != 0 }) {
+		return nil, false
 	}
 	return hashes, len(hashes) <= MaxKeys
+}
+
+// removeLoneKeys removes each key that has a cell to itself, and returns their hashes.
+func (s *Sketch) removeLoneKeys() []int64 {
+	var (
+		hashes []int64
+		first  int64
+	)
+	for _, width := range s.Widths() {
+		for i := range width {
+			count, sum := s.cell(first + i)
+			hash := int64(sum)
+			if count == 1 && hash >= 0 && hash%width == i {
+				hashes = append(hashes, hash)
+				s.count(hash, -1)
+			}
+		}
+		first += width
+	}
+	return hashes
 }

@@ -24,20 +24,26 @@ func (b *Bucket) Manifest(ctx context.Context, ref batch.Ref) (batch.Manifest, i
 	return get(ctx, b, ref.Manifest(), func(data []byte) (batch.Manifest, error) { return batch.ParseManifest(ref, data) })
 }
 
+// Audit reads and validates an audit, as Manifest does a manifest.
+func (b *Bucket) Audit(ctx context.Context, ref batch.AuditRef) (batch.Audit, int64, error) {
+	return get(ctx, b, ref.Request(), func(data []byte) (batch.Audit, error) { return batch.ParseAudit(ref, data) })
+}
+
 func get[T any](ctx context.Context, b *Bucket, name string, parse func([]byte) (T, error)) (T, int64, error) {
 	var document T
 	data, generation, err := b.Read(ctx, name, batch.MaxDocumentBytes)
 	switch {
+	case err == nil:
+		document, err = parse(data)
 	case errors.Is(err, ErrNotFound):
 		return document, Absent, nil
-	case err == nil:
-		if document, err = parse(data); err == nil {
-			return document, generation, nil
-		}
 	case !errors.Is(err, ErrTooLarge):
 		return document, Absent, err
 	}
-	return document, generation, fmt.Errorf("%w %s: %w", ErrInvalid, name, err)
+	if err != nil {
+		return document, generation, fmt.Errorf("%w %s: %w", ErrInvalid, name, err)
+	}
+	return document, generation, nil
 }
 
 // Save stores a document only over the given generation, and returns the new one.
@@ -68,9 +74,8 @@ type Standing struct {
 func (b *Bucket) Standing(ctx context.Context, target string) (Standing, error) {
 	beat, _, err := Get[batch.Heartbeat](ctx, b, batch.HeartbeatName(target))
 	if errors.Is(err, ErrInvalid) && !errors.Is(err, batch.ErrTooNew) {
-		beat, err = batch.Heartbeat{}, nil
-	}
-	if err != nil {
+		beat = batch.Heartbeat{}
+	} else if err != nil {
 		return Standing{}, err
 	}
 	progress, _, err := Get[batch.Progress](ctx, b, batch.ProgressName(target))

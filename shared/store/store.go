@@ -121,7 +121,8 @@ func (b *Bucket) write(ctx context.Context, object *storage.ObjectHandle, data [
 	// The client retries only what it has buffered, and its default buffer is 16 MiB.
 	w.ChunkSize = len(data) + 1
 	// Sent up front, the checksum makes the server refuse damaged bytes before they fire an event.
-	w.CRC32C, w.SendCRC32C = crc32.Checksum(data, castagnoli), true
+	w.CRC32C = crc32.Checksum(data, castagnoli)
+	w.SendCRC32C = true
 	if _, err := w.Write(data); err != nil {
 		return Absent, b.wrap("write", object.ObjectName(), err)
 	}
@@ -174,7 +175,8 @@ func (b *Bucket) Folders(ctx context.Context, prefix string) ([]string, error) {
 
 // each gives every page a deadline of its own, so that a long list can end and a dead link is soon noticed.
 func (b *Bucket) each(ctx context.Context, query *storage.Query, visit func(*storage.ObjectAttrs)) error {
-	for token := ""; ; {
+	var token string
+	for {
 		var page []*storage.ObjectAttrs
 		call, cancel := context.WithTimeout(ctx, callTimeout)
 		next, err := iterator.NewPager(b.handle.Objects(call, query), pageSize, token).NextPage(&page)
@@ -182,9 +184,10 @@ func (b *Bucket) each(ctx context.Context, query *storage.Query, visit func(*sto
 		for _, attrs := range page {
 			visit(attrs)
 		}
-		if token = next; err != nil || token == "" {
+		if err != nil || next == "" {
 			return b.wrap("list", query.Prefix, err)
 		}
+		token = next
 	}
 }
 
@@ -193,13 +196,13 @@ func describe(attrs *storage.ObjectAttrs) Object {
 }
 
 func (b *Bucket) wrap(action, name string, err error) error {
-	var refusal *googleapi.Error
+	reply, isReply := errors.AsType[*googleapi.Error](err)
 	switch {
 	case err == nil:
 		return nil
 	case errors.Is(err, storage.ErrObjectNotExist):
 		err = ErrNotFound
-	case errors.As(err, &refusal) && refusal.Code == http.StatusPreconditionFailed:
+	case isReply && reply.Code == http.StatusPreconditionFailed:
 		err = ErrChanged
 	}
 	return fmt.Errorf("%s gs://%s/%s: %w", action, b.Name(), name, err)
