@@ -33,7 +33,8 @@ func TestEachEventRunsInItsOwnRequest(t *testing.T) {
 	for i := range 500 {
 		requests.Go(func() {
 			reply := httptest.NewRecorder()
-			if serve(reply, delivery(t.Context(), strconv.Itoa(i))); reply.Code != http.StatusOK {
+			serve(reply, delivery(t.Context(), strconv.Itoa(i)))
+			if reply.Code != http.StatusOK {
 				t.Errorf("event %d ran under another request's context: status %d", i, reply.Code)
 			}
 		})
@@ -48,7 +49,8 @@ func TestUnfinishedEventsAreNotAcknowledged(t *testing.T) {
 		http.StatusBadRequest:          httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", strings.NewReader("{}")),
 	} {
 		reply := httptest.NewRecorder()
-		if serve(reply, request); reply.Code != want {
+		serve(reply, request)
+		if reply.Code != want {
 			t.Errorf("status %d, want %d", reply.Code, want)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -40,15 +41,25 @@ func TestScriptsAreThoseReviewed(t *testing.T) {
 	listed := []Listing{{Span: march, Batch: 7}}
 	scripts := map[string]string{"checksums": Checksums(base.Staging, base.Table) + "\n", "sketch": base.Sketch(base.Written, []int64{11, 13}) + "\n"}
 	for name, change := range map[string]func(*Apply){
-		"add":           func(a *Apply) { a.OnlyInserts = true },
-		"mark":          func(a *Apply) { a.Listings, a.MayReturn, a.ExtraScanSpans = listed, true, []batch.Span{{Null: true}} },
+		"add": func(a *Apply) { a.OnlyInserts = true },
+		"mark": func(a *Apply) {
+			a.Listings = listed
+			a.MayReturn = true
+			a.ExtraScanSpans = []batch.Span{{Null: true}}
+		},
 		"not_in_sketch": func(a *Apply) { a.NotInSketch = NotInSketch{Batch: 7, Hashes: []int64{11, 12}} },
 		"unsent":        func(a *Apply) { a.Unsent = batch.Unsent{Columns: []int{2}, Moves: 1} },
 		"apply_without_key": func(a *Apply) {
-			a.Listings, a.Key, a.ByContent, a.Deletes = listed, nil, true, batch.Apply
+			a.Listings = listed
+			a.Key = nil
+			a.ByContent = true
+			a.Deletes = batch.Apply
 		},
 		"salvage_for_reload": func(a *Apply) {
-			a.Key, a.Verify, a.Repair, a.Ledger.AcceptTable = []string{"id", "it's"}, nil, true, true
+			a.Key = []string{"id", "it's"}
+			a.Verify = nil
+			a.Repair = true
+			a.Ledger.AcceptTable = true
 			a.Parts = []batch.Part{{Tag: 70001, Records: 5}, {Tag: 70003, Records: 2}}
 		},
 	} {
@@ -56,20 +67,53 @@ func TestScriptsAreThoseReviewed(t *testing.T) {
 		change(&a)
 		scripts[name] = a.Script()
 	}
-	for name, got := range scripts {
-		path := filepath.Join("testdata", name+".sql")
-		if *update {
-			if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
-				t.Fatal(err)
-			}
-		}
-		want, err := os.ReadFile(path)
-		if err != nil {
+	for name, sql := range scripts {
+		wantGolden(t, name, sql)
+	}
+}
+
+func wantGolden(t *testing.T, name, got string) {
+	t.Helper()
+	path := filepath.Join("testdata", name+".sql")
+	if *update {
+		if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
 			t.Fatal(err)
 		}
-		if diff := cmp.Diff(string(want), got); diff != "" {
-			t.Errorf("%s (-want +got; rewrite with -update):\n%s", path, diff)
-		}
+	}
+	want, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(string(want), got); diff != "" {
+		t.Errorf("%s (-want +got; rewrite with -update):\n%s", path, diff)
+	}
+}
+
+func TestOtherStatementsAreThoseReviewed(t *testing.T) {
+	march := batch.Span{From: 20513, To: 20544}
+	a := applyTo(schema.Table{
+		Key:       []string{"id"},
+		Cursor:    "day",
+		Columns:   []schema.Column{{Name: "id", Type: schema.Int64}, {Name: "day", Type: schema.Date}},
+		Partition: &schema.Partition{Column: "day", Unit: "DAY"},
+	}, batch.Windows{{Span: march}})
+	a.OnlyInserts = true
+	a.Spread = true
+	history := History{Table: Table{"p", "d", "orders__history"}, Names: a.Names, TakenAt: time.Unix(1_800_000_000, 0), Retention: 48 * time.Hour}
+	audit := Audit{Shape: a.Shape, Staging: a.Staging, Request: batch.Audit{
+		Parts:   []batch.Part{{}},
+		Windows: []batch.AuditWindow{{Span: march, Since: 900, Recent: 5, Kept: true}},
+		Before:  new(march.From + 10),
+	}}
+	widened := []schema.Column{{Name: "n", Type: schema.Numeric}}
+	renames := []Rename{{From: "a", To: "b"}, {From: "it's", To: "a"}, {From: schema.ExactColumn, To: "kept", Copies: true}}
+	for name, statements := range map[string][]string{
+		"alter":   {Alter(a.Final, widened, renames)},
+		"audit":   {audit.SQL()},
+		"history": history.statements(a.Shape),
+		"spread":  a.merges(),
+	} {
+		wantGolden(t, name, strings.Join(statements, ";\n\n")+"\n")
 	}
 }
 
@@ -80,7 +124,8 @@ func TestTheLargestBatchesFitAQuery(t *testing.T) {
 		for i := range table.Columns {
 			table.Columns[i] = schema.Column{Name: fmt.Sprintf("c%062d", i), Type: schema.String}
 		}
-		table.Columns[0].Type, table.Cursor = schema.Timestamp, table.Columns[0].Name
+		table.Columns[0].Type = schema.Timestamp
+		table.Cursor = table.Columns[0].Name
 		for _, column := range table.Columns[:c.keys] {
 			table.Key = append(table.Key, column.Name)
 		}
@@ -96,7 +141,9 @@ func TestTheLargestBatchesFitAQuery(t *testing.T) {
 			}
 		}
 		a := applyTo(table, windows)
-		a.Listings, a.ByContent, a.MayReturn = listings, c.keys == 0, true
+		a.Listings = listings
+		a.ByContent = c.keys == 0
+		a.MayReturn = true
 		if n := len(a.Script()); n > MaxLength {
 			t.Errorf("%d columns and %d windows take %d characters", c.columns, c.windows, n)
 		}

@@ -30,9 +30,13 @@ func seedManifests() []batch.Manifest {
 		}},
 		Windows: batch.Windows{{Span: batch.Span{From: batch.Lowest, To: batch.Highest}, Content: batch.AllRows}},
 	}
-	dated, windowed := whole, whole
-	dated.Deletes, dated.History = batch.Apply, &batch.History{Retention: 60}
-	windowed.Table.Key, windowed.Table.Cursor, windowed.Repair = []string{"id"}, "it's -- #1", true
+	dated := whole
+	dated.Deletes = batch.Apply
+	dated.History = &batch.History{Retention: 60}
+	windowed := whole
+	windowed.Table.Key = []string{"id"}
+	windowed.Table.Cursor = "it's -- #1"
+	windowed.Repair = true
 	windowed.ExtraScanSpans = []batch.Span{{From: -5, To: 7}}
 	windowed.Windows = batch.Windows{
 		{Span: batch.Span{Null: true}, Content: batch.ListedKeys},
@@ -46,7 +50,8 @@ func seedManifests() []batch.Manifest {
 
 // scriptFor builds a manifest's transaction as for a new final table.
 func scriptFor(l *Loader, m batch.Manifest) string {
-	t, group := &table{Loader: l, target: m.Target}, queue{{Manifest: m}}
+	t := &table{Loader: l, target: m.Target}
+	group := queue{{Manifest: m}}
 	for _, d := range t.destinations(m) {
 		mapped := columns.Plan(columns.Actual{}, nil, d.wanted, m.Batch).Columns
 		for i := range mapped {
@@ -62,7 +67,10 @@ func scriptFor(l *Loader, m batch.Manifest) string {
 func tamed(m batch.Manifest) batch.Manifest {
 	own := m.Table
 	plain := func(name string) string { return fmt.Sprint("n", own.Index(name)) }
-	m.ID, m.Lineage, m.Table.Columns, m.Table.Key = "x", "x", slices.Clone(own.Columns), slices.Clone(own.Key)
+	m.ID = "x"
+	m.Lineage = "x"
+	m.Table.Columns = slices.Clone(own.Columns)
+	m.Table.Key = slices.Clone(own.Key)
 	for i, c := range own.Columns {
 		m.Table.Columns[i].Name = plain(c.Name)
 	}
