@@ -87,6 +87,9 @@ func TestEachBrokenRuleOfAManifestIsNamed(t *testing.T) {
 
 // Each manifest is as long as one may be, and spends it all on one list of empty entries.
 func TestLimitsAreRefusedInLittleMemory(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	const mostAllocated = 4 * batch.MaxDocumentBytes
 	entries := strings.Repeat("{},", (batch.MaxDocumentBytes-200)/3) + "{}"
 	for list, want := range map[string]string{
