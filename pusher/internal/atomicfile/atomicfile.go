@@ -2,37 +2,25 @@
 package atomicfile
 
 import (
-	"crypto/rand"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/google/renameio/v2"
 
 	"waybill.invalid/pusher/internal/problem"
 )
 
 // Write replaces path with data, or leaves it as it was. A file that is replaced keeps its permissions.
 func Write(path string, data []byte) error {
-	mode := fs.FileMode(0o666)
-	if old, err := os.Lstat(path); err == nil {
-		// A rename would put a file in the place of a link or a device.
-		if !old.Mode().IsRegular() {
-			return problem.New(fmt.Sprintf("%s is not a regular file", path), "choose another path")
-		}
-		mode = old.Mode().Perm()
+	// A rename would put a file in the place of a link or a device.
+	old, err := os.Lstat(path)
+	if err == nil && !old.Mode().IsRegular() {
+		return problem.New(path+" is not a regular file", "choose another path")
 	}
-	draft := filepath.Join(filepath.Dir(path), ".waybill-"+rand.Text())
-	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return fmt.Errorf("write %s: %w", path, errors.Unwrap(err))
-	}
-	_, err = file.Write(data)
-	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
-		err = os.Rename(draft, path)
-	}
-	if err != nil {
-		return fmt.Errorf("write %s: %w", path, errors.Join(err, os.Remove(draft)))
+	// A draft made in the file's own directory inherits that directory's group and ACL.
+	if err := renameio.WriteFile(path, data, 0o666, renameio.WithTempDir(filepath.Dir(path))); err != nil {
+		return fmt.Errorf("write %s: %w", path, err)
 	}
 	return nil
 }

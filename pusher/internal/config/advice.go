@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/agnivade/levenshtein"
 )
 
 const maxShownChars = 60
@@ -47,28 +49,10 @@ func advise(p pair, known []string) string {
 	}
 }
 
-// nearest returns the candidate most like word, and whether a slip explains the difference.
+// nearest returns the candidate most like word, and whether a typo explains the difference.
 func nearest(word string, candidates []string) (closest string, near bool) {
 	word = word[:min(len(word), maxShownChars)]
-	closest = slices.MinFunc(candidates, func(a, b string) int { return distance(word, a) - distance(word, b) })
-	return closest, distance(word, closest) <= max(2, len(closest)/3)
-}
-
-// distance counts the insertions, deletions and replacements from a to b.
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
+	distance := func(candidate string) int { return levenshtein.ComputeDistance(word, candidate) }
+	closest = slices.MinFunc(candidates, func(a, b string) int { return distance(a) - distance(b) })
+	return closest, distance(closest) <= max(2, len(closest)/3)
 }

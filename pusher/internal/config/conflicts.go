@@ -34,7 +34,9 @@ func (r *reader) checkColumns(t Table, given choices[Table]) {
 	if len(t.ClusterBy) > maxClusterColumns {
 		r.refuse(given["cluster_by"].line, "cluster_by has %d columns: BigQuery takes up to %d", len(t.ClusterBy), maxClusterColumns)
 	}
-	excluded, allowed, computed := setOf(t.Exclude), map[string]bool{}, map[string]bool{}
+	excluded := setOf(t.Exclude)
+	allowed := map[string]bool{}
+	computed := map[string]bool{}
 	for _, name := range t.Columns {
 		allowed[strings.ToLower(name)] = true
 		if excluded[name] {

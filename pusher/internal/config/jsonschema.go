@@ -51,12 +51,14 @@ func objectOf[T any](settings []setting[T]) *shape {
 	return object
 }
 
-// JSONSchema describes the file to editors, in its usual spelling.
+// JSONSchema describes the file to editors, in its usual form.
 func JSONSchema() []byte {
 	shared := slices.DeleteFunc(slices.Clone(tableSettings), func(s setting[Table]) bool { return s.notInDefault })
 	root := objectOf(fileSettings)
-	root.Dialect, root.Title = "https://json-schema.org/draft/2020-12/schema", "waybill.yaml"
-	root.Type, root.Required = []string{"object"}, []string{"tables"}
+	root.Dialect = "https://json-schema.org/draft/2020-12/schema"
+	root.Title = "waybill.yaml"
+	root.Type = []string{"object"}
+	root.Required = []string{"tables"}
 	root.Definitions = map[string]*shape{"table": objectOf(tableSettings), "defaults": objectOf(shared)}
 	text, err := json.MarshalIndent(root, "", "  ")
 	if err != nil {

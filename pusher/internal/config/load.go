@@ -9,25 +9,27 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"waybill.invalid/pusher/internal/problem"
 )
 
 const (
 	maxFileBytes = 1 << 20
-	maxProblems  = 50
+	maxMistakes  = 50
 )
 
 // Load reads the file at path. The error lists every problem, one a line.
 func Load(path string, getenv func(string) string) (Config, error) {
 	data, err := readFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return Config{}, fmt.Errorf("read config: %w: run `waybill init`, or name the file with --config", err)
+		return Config{}, problem.Wrap(fmt.Errorf("read config: %w", err), "run `waybill init`, or name the file with --config")
 	}
 	if err != nil {
 		return Config{}, fmt.Errorf("read config: %w", err)
 	}
 	r := reader{getenv: getenv}
 	config := r.config(data)
-	if len(r.problems) > 0 {
+	if len(r.mistakes) > 0 {
 		return Config{}, r.report(path)
 	}
 	return config, nil
@@ -39,22 +41,23 @@ func readFile(path string) (data []byte, err error) {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, file.Close()) }()
-	if data, err = io.ReadAll(io.LimitReader(file, maxFileBytes+1)); len(data) > maxFileBytes {
-		return nil, fmt.Errorf("%s is over %d MiB: shorten it with patterns and `defaults:`", path, maxFileBytes>>20)
+	data, err = io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	if len(data) > maxFileBytes {
+		return nil, problem.New(fmt.Sprintf("%s is over %d MiB", path, maxFileBytes>>20), "shorten it with patterns and `defaults:`")
 	}
 	return data, err
 }
 
-// problem is something wrong on one line.
-type problem struct {
+// mistake is something wrong on one line.
+type mistake struct {
 	line int
 	text string
 }
 
-// reader collects the problems of one file.
+// reader collects the mistakes of one file.
 type reader struct {
 	getenv   func(string) string
-	problems []problem
+	mistakes []mistake
 	// variableLines are the lines that hold a variable. Whatever else is wrong there follows from that.
 	variableLines []int
 }
@@ -63,19 +66,20 @@ func (r *reader) refuse(line int, format string, args ...any) {
 	if slices.Contains(r.variableLines, line) {
 		return
 	}
-	r.problems = append(r.problems, problem{line, fmt.Sprintf(format, args...)})
+	r.mistakes = append(r.mistakes, mistake{line, fmt.Sprintf(format, args...)})
 }
 
 func (r *reader) report(path string) error {
-	slices.SortFunc(r.problems, func(a, b problem) int {
+	slices.SortFunc(r.mistakes, func(a, b mistake) int {
 		return cmp.Or(cmp.Compare(a.line, b.line), cmp.Compare(a.text, b.text))
 	})
-	problems := slices.Compact(r.problems) // an alias repeats its anchor's
+	mistakes := slices.Compact(r.mistakes) // an alias repeats its anchor's
 	var lines []string
-	for _, p := range problems[:min(len(problems), maxProblems)] {
+	for _, p := range mistakes[:min(len(mistakes), maxMistakes)] {
 		lines = append(lines, fmt.Sprintf("%s: line %d: %s", path, p.line, p.text))
 	}
-	if more := len(problems) - maxProblems; more > 0 {
+	more := len(mistakes) - maxMistakes
+	if more > 0 {
 		lines = append(lines, fmt.Sprintf("%s: and %d more problems", path, more))
 	}
 	return errors.New(strings.Join(lines, "\n"))
@@ -101,13 +105,21 @@ func (r *reader) config(data []byte) Config {
 	given := match(r, fileSettings, root)
 	apply(fileSettings, &doc, given)
 	if _, named := given["bucket"]; !named {
-		var err error
-		if name := strings.TrimSpace(r.getenv("WAYBILL_BUCKET")); name == "" {
-			r.refuse(root.line, "no bucket: add `bucket: NAME`, or set WAYBILL_BUCKET")
-		} else if doc.Bucket, err = parseBucket(name); err != nil {
-			r.refuse(root.line, "WAYBILL_BUCKET: %v", err)
-		}
+		doc.Bucket = r.bucketFromEnvironment(root.line)
 	}
 	doc.Tables = r.tables(doc.tables, r.defaults(doc.defaults))
 	return doc.Config
+}
+
+func (r *reader) bucketFromEnvironment(line int) string {
+	name := strings.TrimSpace(r.getenv("WAYBILL_BUCKET"))
+	if name == "" {
+		r.refuse(line, "no bucket: add `bucket: NAME`, or set WAYBILL_BUCKET")
+		return ""
+	}
+	bucket, err := parseBucket(name)
+	if err != nil {
+		r.refuse(line, "WAYBILL_BUCKET: %v", err)
+	}
+	return bucket
 }

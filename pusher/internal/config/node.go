@@ -79,11 +79,13 @@ func (b *builder) build(source ast.Node, depth int) *node {
 	case *ast.MappingNode:
 		b.mapping(n, source.Values, depth)
 	case *ast.LiteralNode:
-		n.kind, n.text = scalar, source.Value.Value
+		n.kind = scalar
+		n.text = source.Value.Value
 	case *ast.NullNode:
 		n.text = source.GetToken().Value
 	default:
-		n.kind, n.text = scalar, source.GetToken().Value
+		n.kind = scalar
+		n.text = source.GetToken().Value
 	}
 	n.textBytes = max(n.textBytes, len(n.text))
 	return n
@@ -103,7 +105,8 @@ func (b *builder) mapping(n *node, entries []*ast.MappingValueNode, depth int) {
 	n.kind = mapping
 	var merged []*node
 	for _, entry := range entries {
-		key, value := b.child(n, entry.Key, depth), b.child(n, entry.Value, depth)
+		key := b.child(n, entry.Key, depth)
+		value := b.child(n, entry.Value, depth)
 		switch {
 		case entry.Key.IsMergeKey() && value.kind == sequence:
 			merged = append(merged, value.items...)

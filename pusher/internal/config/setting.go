@@ -12,7 +12,7 @@ type setting[T any] struct {
 	name  string
 	shape *shape
 	// read checks a value and returns the step that stores it.
-	read         func(*node) (store func(*T), idle bool, err error)
+	read         func(*node) (store func(*T), off bool, err error)
 	builtIn      func(*T)
 	modes        []Mode // nil for all
 	notInDefault bool
@@ -22,7 +22,13 @@ type setting[T any] struct {
 type choice[T any] struct {
 	line  int
 	store func(*T) // nil if the value was refused
-	idle  bool     // it is false, which contradicts no mode
+	off   bool     // it is false, which contradicts no mode
+}
+
+func (c choice[T]) applyTo(target *T) {
+	if c.store != nil {
+		c.store(target)
+	}
 }
 
 // choices holds a mapping's values by their settings' names.
@@ -36,7 +42,7 @@ func define[T, V any](name, about string, kind valueKind[V], field func(*T) *V) 
 		if err != nil {
 			return nil, false, err
 		}
-		return func(target *T) { *field(target) = value }, kind.idle != nil && kind.idle(value), nil
+		return func(target *T) { *field(target) = value }, kind.isOff != nil && kind.isOff(value), nil
 	}}
 }
 
@@ -78,8 +84,8 @@ func match[T any](r *reader, settings []setting[T], n *node) choices[T] {
 			r.refuse(p.line, "%s is already set on line %d: keep one", name, earlier.line)
 			continue
 		}
-		store, idle, err := settings[i].read(p.value)
-		given[name] = choice[T]{p.line, store, idle}
+		store, off, err := settings[i].read(p.value)
+		given[name] = choice[T]{p.line, store, off}
 		r.refuseValue(p.line, name, err)
 	}
 	return given
@@ -106,11 +112,10 @@ type lineError struct {
 
 func apply[T any](settings []setting[T], target *T, given choices[T]) {
 	for _, s := range settings {
-		if store := given[s.name].store; store != nil {
-			store(target)
-		} else if s.builtIn != nil {
+		if s.builtIn != nil {
 			s.builtIn(target)
 		}
+		given[s.name].applyTo(target)
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 // sqlText matches, in turn: comments, an escape string, a string, a quoted name, and the opening of a dollar quote.
 var sqlText = regexp.MustCompile(`(?s)--[^\n]*|/\*.*?\*/|\b[eE]'((?:\\.|''|[^'\\])*)'|'((?:''|[^'])*)'|"([^"]*)"|(\B\$\w*\$)`)
 
-// splitSQL parts what PostgreSQL reads as code from what stands in quotes. Comments are in neither.
+// splitSQL separates what PostgreSQL reads as code from what stands in quotes. Comments are in neither.
 func splitSQL(sql string) (code string, quoted []string) {
 	var outside []string
 	for {

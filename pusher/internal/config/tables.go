@@ -34,7 +34,8 @@ func (r *reader) tables(n *node, defaults choices[Table]) []Table {
 		pattern          bool
 	}
 	var tables []Table
-	listed, targets := map[identity]int{}, map[string]int{}
+	listed := map[identity]int{}
+	targets := map[string]int{}
 	for _, entry := range entries {
 		t := r.table(entry, defaults)
 		id := identity{t.Schema, t.Relation, t.Pattern}
@@ -43,7 +44,8 @@ func (r *reader) tables(n *node, defaults choices[Table]) []Table {
 		} else if line, taken := targets[t.Target]; taken && t.Target != "" {
 			r.refuse(entry.line, "target %s is already that of the table on line %d: choose another", show(t.Target), line)
 		}
-		listed[id], targets[t.Target] = entry.line, entry.line
+		listed[id] = entry.line
+		targets[t.Target] = entry.line
 		tables = append(tables, t)
 	}
 	return tables
@@ -78,11 +80,12 @@ func (r *reader) table(entry pair, defaults choices[Table]) Table {
 	mode := modeOf(own, defaults)
 	inherited := choices[Table]{}
 	for _, s := range tableSettings {
-		if c, given := own[s.name]; given && !c.idle && !s.appliesTo(mode) {
+		if c, given := own[s.name]; given && !c.off && !s.appliesTo(mode) {
 			r.refuse(c.line, "%s needs `mode: %s`: set that, or remove it", s.name, s.modes[0])
 		}
 		// An entry without a mode may turn out to be a view.
-		if c, given := defaults[s.name]; given && (s.appliesTo(mode) || (mode == "" && s.appliesTo(Snapshot))) {
+		applies := s.appliesTo(mode) || (mode == "" && s.appliesTo(Snapshot))
+		if c, given := defaults[s.name]; given && applies {
 			inherited[s.name] = c
 		}
 	}
@@ -106,11 +109,9 @@ func modeOf(own, defaults choices[Table]) Mode {
 	var t Table
 	if _, isQuery := own["query"]; isQuery {
 		t.Mode = Snapshot
-	} else if store := defaults["mode"].store; store != nil {
-		store(&t)
+	} else {
+		defaults["mode"].applyTo(&t)
 	}
-	if store := own["mode"].store; store != nil {
-		store(&t)
-	}
+	own["mode"].applyTo(&t)
 	return t.Mode
 }

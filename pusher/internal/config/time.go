@@ -37,7 +37,9 @@ func ParseTime(text string) (time.Time, error) {
 	if len(dates) == 0 {
 		return time.Time{}, refusal
 	}
-	if first, last := dates[0], dates[len(dates)-1]; !first.Equal(last) {
+	first := dates[0]
+	last := dates[len(dates)-1]
+	if !first.Equal(last) {
 		return time.Time{}, fmt.Errorf("%s could be %s or %s: write %s or %s", show(text),
 			first.Format(longDate), last.Format(longDate), first.Format(time.DateOnly), last.Format(time.DateOnly))
 	}
@@ -47,7 +49,8 @@ func ParseTime(text string) (time.Time, error) {
 	whole := dates[0].Format(time.DateOnly) + " " + parts[2] + parts[3] + parts[4]
 	for _, clock := range clockLayouts {
 		for _, zone := range zoneLayouts {
-			if moment, err := time.Parse(time.DateOnly+" "+clock+zone, whole); err == nil {
+			moment, err := time.Parse(time.DateOnly+" "+clock+zone, whole)
+			if err == nil {
 				return moment.UTC(), nil
 			}
 		}
@@ -57,7 +60,8 @@ func ParseTime(text string) (time.Time, error) {
 
 func readings(date string) (dates []time.Time) {
 	for _, layout := range dateLayouts {
-		if reading, err := time.Parse(layout, date); err == nil {
+		reading, err := time.Parse(layout, date)
+		if err == nil {
 			dates = append(dates, reading)
 		}
 	}

@@ -33,7 +33,8 @@ func parseDuration(text string) (time.Duration, error) {
 	}
 	refusal := fmt.Errorf("got %s, want a time in s, m, h, d or w, such as 15m, 1h30m or 7d", show(text))
 	var total float64
-	for rest, first := text, true; first || rest != ""; first = false {
+	rest := text
+	for {
 		term := durationTerm.FindStringSubmatch(rest)
 		if term == nil {
 			return 0, refusal
@@ -43,12 +44,15 @@ func parseDuration(text string) (time.Duration, error) {
 		}
 		number, err := strconv.ParseFloat(term[1], 64)
 		unit, known := timeUnits[strings.ToLower(term[2])]
-		if total += number * float64(unit); err != nil || !known || total >= math.MaxInt64 {
+		total += number * float64(unit)
+		if err != nil || !known || total >= math.MaxInt64 {
 			return 0, refusal
 		}
 		rest = rest[len(term[0]):]
+		if rest == "" {
+			return time.Duration(math.Round(total)), nil
+		}
 	}
-	return time.Duration(math.Round(total)), nil
 }
 
 // parseRetention refuses 6m: meant as months, it would delete the history.
@@ -73,7 +77,8 @@ func parseRate(text string) (int64, error) {
 	if parts == nil {
 		return 0, refusal
 	}
-	prefix, unit := parts[2], parts[3]
+	prefix := parts[2]
+	unit := parts[3]
 	number, err := strconv.ParseFloat(parts[1], 64)
 	rate := number * sizePrefixes[strings.ToLower(prefix)]
 	switch {

@@ -12,7 +12,7 @@ import (
 type valueKind[V any] struct {
 	shape *shape
 	read  func(*node) (V, error)
-	idle  func(V) bool // whether the value asks for nothing; may be nil
+	isOff func(V) bool // whether the value asks for nothing; may be nil
 }
 
 var (
@@ -107,7 +107,8 @@ func parseBucket(text string) (string, error) {
 
 // parseQuery drops the semicolon, which a subquery cannot have.
 func parseQuery(text string) (string, error) {
-	if text = strings.TrimRight(text, "; \t\n"); text == "" {
+	text = strings.TrimRight(text, "; \t\n")
+	if text == "" {
 		return "", errors.New("is empty: give a SELECT, or remove it")
 	}
 	return text, nil
@@ -133,7 +134,8 @@ func readNames(n *node) ([]string, error) {
 	if n.kind != sequence {
 		items = []*node{n}
 	}
-	list, seen := []string{}, map[string]bool{}
+	list := []string{}
+	seen := map[string]bool{}
 	var problems []error
 	for _, item := range items {
 		switch {
@@ -142,7 +144,8 @@ func readNames(n *node) ([]string, error) {
 		case seen[item.text]:
 			problems = append(problems, lineError{fmt.Errorf("%s is listed twice: keep one", show(item.text)), item.line})
 		}
-		list, seen[item.text] = append(list, item.text), true
+		list = append(list, item.text)
+		seen[item.text] = true
 	}
 	return list, errors.Join(problems...)
 }

@@ -51,7 +51,8 @@ func (r *reader) parse(data []byte) *node {
 			return nil
 		}
 		b := builder{reader: r, anchors: map[string]*node{}}
-		if root = b.build(doc.Body, 0); b.failed {
+		root = b.build(doc.Body, 0)
+		if b.failed {
 			return nil
 		}
 	}
@@ -92,7 +93,8 @@ func (r *reader) withinLimits(tokens token.Tokens) bool {
 
 // refuseSyntax leaves out the parser's excerpt, which may show a password.
 func (r *reader) refuseSyntax(err error, lines []string) {
-	line, message := 1, "cannot be parsed"
+	line := 1
+	message := "cannot be parsed"
 	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
 		line = syntax.GetToken().Position.Line
 		if !secret.MatchString(syntax.GetMessage()) {

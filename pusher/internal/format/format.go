@@ -3,37 +3,26 @@ package format
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/dustin/go-humanize"
 )
 
 // None stands where there is no value.
 const None = "-"
 
-// Size spells bytes in decimal units.
+// Size formats bytes in decimal units.
 func Size(bytes int64) string {
-	value, units := float64(bytes), []string{"kB", "MB", "GB", "TB", "PB"}
 	if bytes < 1000 {
-		return strconv.FormatInt(bytes, 10) + " B"
+		return fmt.Sprintf("%d B", bytes)
 	}
-	for value /= 1000; value >= 1000 && len(units) > 1; value /= 1000 {
-		units = units[1:]
-	}
-	return fmt.Sprintf("%.1f %s", value, units[0])
+	value, prefix := humanize.ComputeSI(float64(bytes))
+	return fmt.Sprintf("%.1f %sB", value, prefix)
 }
 
-// Grouped spells a number with commas between its thousands.
-func Grouped(n int64) string {
-	digits := strconv.FormatInt(n, 10)
-	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
-}
-
-// Duration spells d in at most two units, rounded down.
+// Duration formats d in at most two units, rounded down.
 func Duration(d time.Duration) string {
 	const day = 24 * time.Hour
 	switch {
@@ -48,7 +37,7 @@ func Duration(d time.Duration) string {
 	}
 }
 
-// Time spells a moment in UTC, to the second.
+// Time formats a moment in UTC, to the second.
 func Time(t time.Time) string {
 	if t.IsZero() {
 		return None

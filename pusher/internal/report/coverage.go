@@ -4,21 +4,22 @@ import (
 	"fmt"
 	"slices"
 
-	"waybill.invalid/pusher/internal/format"
+	"github.com/dustin/go-humanize"
+
 	"waybill.invalid/shared/batch"
 )
 
-// standing is how far a window has come. A later one needs more attention.
-type standing int
+// stage is how far a window has come. A later one needs more attention.
+type stage int
 
 const (
-	verified standing = iota
+	verified stage = iota
 	toShip
 	shipped
 	failed
 )
 
-// legend gives each standing its words and its colour.
+// legend gives each stage its words and its colour.
 var legend = [...]struct{ Name, Tone string }{
 	verified: {"verified", "good"}, toShip: {"still to ship", "quiet"}, shipped: {"shipped, not yet verified", "busy"}, failed: {"failed", "bad"},
 }
@@ -29,7 +30,7 @@ type coverage struct {
 	Verified, Windows int
 }
 
-// segment is a run of windows with one standing. X and Width are percentages.
+// segment is a series of windows with one stage. X and Width are percentages.
 type segment struct {
 	X, Width    float64
 	Tone, Title string
@@ -38,7 +39,8 @@ type segment struct {
 // unproven returns where rows wait for their proof, and where it has failed.
 // A batch that was not read may hold anything, so no window is called verified on trust.
 func (t Table) unproven() (waiting, refused []batch.Span) {
-	everything, failure := batch.Everything(t.Newest.Table), t.Progress.Blocked()
+	everything := batch.Everything(t.Newest.Table)
+	failure := t.Progress.Blocked()
 	if failure != nil && (failure.Remedy == batch.Reload || failure.Remedy == batch.TakeOver) {
 		return nil, everything
 	}
@@ -52,7 +54,8 @@ func (t Table) unproven() (waiting, refused []batch.Span) {
 		if b.Contents != nil {
 			spans = b.Contents.Written
 		}
-		if waiting = append(waiting, spans...); failure != nil && failure.Batch == b.Batch {
+		waiting = append(waiting, spans...)
+		if failure != nil && failure.Batch == b.Batch {
 			refused = spans
 		}
 	}
@@ -62,47 +65,50 @@ func (t Table) unproven() (waiting, refused []batch.Span) {
 	return batch.Union(waiting), refused
 }
 
-func (t Table) standings() []standing {
+func (t Table) stages() []stage {
 	waiting, refused := t.unproven()
-	standings := make([]standing, len(t.Newest.Windows))
+	stages := make([]stage, len(t.Newest.Windows))
 	for i, w := range t.Newest.Windows {
 		switch {
 		case w.Pending != "":
-			standings[i] = toShip
+			stages[i] = toShip
 		case w.OverlapsAny(refused):
-			standings[i] = failed
+			stages[i] = failed
 		case w.OverlapsAny(waiting):
-			standings[i] = shipped
+			stages[i] = shipped
 		}
 	}
-	return standings
+	return stages
 }
 
-// maxSegments keeps a bar small however its standings alternate.
+// maxSegments keeps a bar small however its stages alternate.
 const maxSegments = 100
 
 func (t Table) coverage() coverage {
 	if t.Newest == nil {
 		return coverage{}
 	}
-	windows, standings := t.Newest.Windows, t.standings()
+	windows := t.Newest.Windows
+	stages := t.stages()
 	c := coverage{Windows: len(windows)}
-	for _, s := range standings {
+	for _, s := range stages {
 		if s == verified {
 			c.Verified++
 		}
 	}
-	for group := range slices.Chunk(standings, (len(windows)+maxSegments-1)/maxSegments) {
+	for group := range slices.Chunk(stages, (len(windows)+maxSegments-1)/maxSegments) {
 		worst := slices.Max(group)
 		for i := range group {
 			group[i] = worst
 		}
 	}
-	for first, end := 0, 1; first < len(windows); end++ {
-		if end < len(windows) && standings[end] == standings[first] {
+	first := 0
+	for end := 1; first < len(windows); end++ {
+		if end < len(windows) && stages[end] == stages[first] {
 			continue
 		}
-		key, share := legend[standings[first]], 100/float64(len(windows))
+		key := legend[stages[first]]
+		share := 100 / float64(len(windows))
 		c.Segments = append(c.Segments, segment{
 			X: float64(first) * share, Width: float64(end-first) * share, Tone: key.Tone, Title: key.Name + ": " + t.describe(windows[first:end]),
 		})
@@ -111,14 +117,14 @@ func (t Table) coverage() coverage {
 	return c
 }
 
-func (t Table) describe(run batch.Windows) string {
+func (t Table) describe(windows batch.Windows) string {
 	var text string
 	var rows int64
-	for _, span := range batch.Union(run.Spans()) {
+	for _, span := range batch.Union(windows.Spans()) {
 		text += span.Describe(t.Newest.Table.Axis()) + ", "
 	}
-	for _, w := range run {
+	for _, w := range windows {
 		rows += max(w.Rows, w.Expected)
 	}
-	return fmt.Sprintf("%s%s rows", text, format.Grouped(rows))
+	return fmt.Sprintf("%s%s rows", text, humanize.Comma(rows))
 }

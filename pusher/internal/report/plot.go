@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"waybill.invalid/pusher/internal/format"
 	"waybill.invalid/shared/batch"
 )
@@ -36,19 +38,21 @@ func plots(batches []Batch, from, to time.Time) []plot {
 	step := stepFor(to.Sub(from))
 	from = from.Truncate(step)
 	bars := int(max(0, to.Sub(from))/step) + 1
-	lag, rows, billed := make([]int64, bars), make([]int64, bars), make([]int64, bars)
+	lag := make([]int64, bars)
+	rows := make([]int64, bars)
+	billed := make([]int64, bars)
 	for _, b := range batches {
 		i := min(bars-1, int(b.TakenAt.Sub(from)/step))
 		lag[i] = max(lag[i], int64(b.delay(to)))
 		rows[i] += b.ShippedRows
 		billed[i] += b.BytesBilled
 	}
-	draw := func(title, unit string, values []int64, spellValue func(int64) string) plot {
-		return plot{title, unit + " " + spellStep(step), spellValue(slices.Max(values)), path(values), bars, from, to}
+	draw := func(title, unit string, values []int64, formatValue func(int64) string) plot {
+		return plot{title, unit + " " + formatStep(step), formatValue(slices.Max(values)), path(values), bars, from, to}
 	}
 	return []plot{
 		draw("Lag, snapshot to proof", "longest in each", lag, func(n int64) string { return format.Duration(time.Duration(n)) }),
-		draw("Rows shipped", "in each", rows, format.Grouped),
+		draw("Rows shipped", "in each", rows, humanize.Comma),
 		draw("Bytes billed", "in each", billed, format.Size),
 	}
 }
@@ -64,14 +68,16 @@ func (b Batch) delay(now time.Time) time.Duration {
 func stepFor(span time.Duration) time.Duration {
 	step := steps[0]
 	for i := 1; span/step >= maxBars; i++ {
-		if step *= 2; i < len(steps) {
+		if i < len(steps) {
 			step = steps[i]
+		} else {
+			step *= 2
 		}
 	}
 	return step
 }
 
-func spellStep(step time.Duration) string {
+func formatStep(step time.Duration) string {
 	switch {
 	case step < time.Hour:
 		return fmt.Sprintf("%.0f min", step.Minutes())

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"waybill.invalid/pusher/internal/format"
 	"waybill.invalid/pusher/internal/status"
 	"waybill.invalid/shared/batch"
@@ -37,9 +39,9 @@ type Table struct {
 // Batch is the evidence for one batch.
 type Batch struct {
 	batch.Receipt
-	// Contents is nil if the manifest cannot be used, and Flaw says why.
+	// Contents is nil if the manifest cannot be used, and Error says why.
 	Contents *Contents
-	Flaw     string
+	Error    string
 }
 
 // Contents is what the page needs of a manifest.
@@ -66,21 +68,23 @@ func Gather(ctx context.Context, bucket *store.Bucket, tables []status.Table, hi
 	r := Report{Bucket: bucket.Name(), At: time.Now(), Tables: make([]Table, len(tables))}
 	for i := range tables {
 		t := &r.Tables[i]
-		t.Table, t.Batches = tables[i], make([]Batch, len(histories[i]))
+		t.Table = tables[i]
+		t.Batches = make([]Batch, len(histories[i]))
 		for j, receipt := range histories[i] {
 			t.Batches[j].Receipt = receipt
 			places = append(places, place{t, &t.Batches[j]})
 		}
 	}
 	return r, status.Each(ctx, len(places), func(i int) {
-		t, b := places[i].table, places[i].batch
+		t := places[i].table
+		b := places[i].batch
 		m, err := t.Manifest(ctx, bucket, b.Batch)
 		if err != nil {
-			b.Flaw = err.Error()
+			b.Error = err.Error()
 			return
 		}
 		if b.ManifestID != "" && b.ManifestID != m.ID {
-			b.Flaw = fmt.Sprintf("the receipt is for manifest %s, but the bucket now holds %s", b.ManifestID, m.ID)
+			b.Error = fmt.Sprintf("the receipt is for manifest %s, but the bucket now holds %s", b.ManifestID, m.ID)
 			return
 		}
 		b.Contents = &Contents{Parts: len(m.Parts), Written: m.Written()}
@@ -102,7 +106,7 @@ var style string
 // HTML returns the page.
 func (r Report) HTML() ([]byte, error) {
 	page, err := template.New("page").Funcs(template.FuncMap{
-		"grouped": format.Grouped, "size": format.Size, "duration": format.Duration, "time": minute, "second": second,
+		"grouped": humanize.Comma, "size": format.Size, "duration": format.Duration, "time": minute, "second": second,
 		"text": format.Printable, "phrases": phrases, "remark": status.Remark, "tone": tone, "conditionTone": conditionTone,
 		"style": func() template.CSS { return template.CSS(style) }, //nolint:gosec // the stylesheet is part of the program
 	}).Parse(pageText)

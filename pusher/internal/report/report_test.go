@@ -101,7 +101,7 @@ func TestHostileTextStaysText(t *testing.T) {
 		table.Name, table.Target, table.Cause = text, text, text
 		table.Newest.Origin.Mode, table.Newest.Table.Cursor, table.Newest.Table.Columns[0].Name = text, text, text
 		b := &table.Batches[0]
-		b.Range, b.Cause, b.ManifestID, b.Jobs, table.Batches[1].Flaw = text, text, text, []string{text}, text
+		b.Range, b.Cause, b.ManifestID, b.Jobs, table.Batches[1].Error = text, text, text, []string{text}, text
 		return Report{Bucket: text, At: reportTime, Tables: []Table{table}}
 	}
 	tag := regexp.MustCompile(`<[^>]*>`)

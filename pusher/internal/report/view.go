@@ -52,9 +52,12 @@ func (r Report) view() view {
 			Table: t, ID: fmt.Sprintf("t%d", i+1), Open: t.Bad() || len(r.Tables) < openBelow,
 			Coverage: t.coverage(), Plots: plots(t.Batches, t.readFrom(), r.At),
 		})
-		v.Rows, v.Unfit, v.Billed = v.Rows+t.Rows(), v.Unfit+t.Progress.Unfit, v.Billed+t.Progress.BytesBilled
+		v.Rows += t.Rows()
+		v.Unfit += t.Progress.Unfit
+		v.Billed += t.Progress.BytesBilled
 		all = append(all, t.Batches...)
-		if from := t.readFrom(); from.After(complete) {
+		from := t.readFrom()
+		if from.After(complete) {
 			complete = from
 		}
 		if t.Bad() {
@@ -67,7 +70,8 @@ func (r Report) view() view {
 	if len(throughs) > 0 {
 		v.Through = slices.MinFunc(throughs, time.Time.Compare)
 	}
-	v.Batches, v.Plots = len(all), plots(all, complete, r.At)
+	v.Batches = len(all)
+	v.Plots = plots(all, complete, r.At)
 	slices.SortStableFunc(v.Sections, func(a, b section) int { return cmp.Compare(a.rank(), b.rank()) })
 	return v
 }
