@@ -17,7 +17,7 @@ func TestCanaryPassesAndLeavesNothingToGoStale(t *testing.T) {
 	r := setUp(t, besideCanary, `tables: {'*.*': {}}`)
 	target := canary.Target(r.Env.Bucket)
 	result := r.Run("check", "--cloud")
-	wantExit(t, result, 0, "refused with 412", "no second merge", "MiB a batch", "cannot settle", target)
+	wantExit(t, result, 0, "refused with 412", "no second merge", "MiB a batch", "cannot tell", target)
 	t.Log(result.Stdout)
 
 	r.Want("SELECT id, words FROM "+target+" WHERE id < 4 ORDER BY id", "1|plain", "2|updated")
@@ -86,7 +86,7 @@ func TestCanaryInALatin1Database(t *testing.T) {
 	r.Exec("CREATE DATABASE " + r.Database + "_latin ENCODING 'LATIN1' LOCALE 'C' TEMPLATE template0")
 	r.Source = r.Postgres.URL(r.Database, r.Database+"_latin")
 	r.Config(`tables: [t]`)
-	wantExit(t, r.Run("check", "--cloud"), 0, "encoding cannot spell")
+	wantExit(t, r.Run("check", "--cloud"), 0, "encoding cannot hold")
 }
 
 func TestCanaryThatIsLeftIsNoSignOfAPusher(t *testing.T) {

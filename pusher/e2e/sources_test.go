@@ -208,7 +208,7 @@ func TestNamesakeNeverTakesATargetForItsOwn(t *testing.T) {
 	}
 	mustSucceed(t, b.server.Stop())
 	for _, command := range []string{"status", "retry --acknowledge", "dbt --out " + t.TempDir()} {
-		wantExit(t, r.Run(strings.Fields(command)...), 1, "cannot tell whether the target t is this source's")
+		wantExit(t, r.Run(strings.Fields(command)...), 1, "cannot tell whether the target is this source's")
 	}
 	wantRows(t, "the other database's objects", targetText(r, "t"), before)
 	wantExit(t, a.use().Run("status"), 1, "rows lost")

@@ -14,17 +14,18 @@ import (
 	"waybill.invalid/shared/schema"
 )
 
-func (t *tableCheck) adviseLayout(sel *projection.Projection) {
+func (t *tableCheck) adviseKeyAndCursor(sel *projection.Projection) {
 	if sel.Mode != config.Incremental {
 		return
 	}
-	switch shape := sel.Shape; {
+	shape := sel.Shape
+	switch {
 	case len(shape.Key) == 0 && shape.Cursor == "":
 		t.advise("there is no key and no cursor, so an update or a delete ships the whole table again", "add a primary key, or set `key` or `cursor`")
 	case len(shape.Key) == 0:
 		t.advise("there is no key, so an updated row counts as one deleted and one added", "add a primary key, or name unique columns in `key`")
 	case !sel.KeyProven:
-		t.advise("no index proves that the key is unique and never NULL, so each push that ships reads the whole table to see",
+		t.advise("no index proves that the key is unique and never NULL, so each push that ships reads the whole table to check it",
 			"give the key's columns a unique index and NOT NULL")
 	}
 	if sel.Shape.Cursor == "" || sel.Shape.Cursor == schema.HashColumn {
@@ -47,10 +48,9 @@ func (t *tableCheck) adviseLayout(sel *projection.Projection) {
 
 // SoundsMutable reports whether a column's name suggests that updates change it.
 func SoundsMutable(column string) bool {
-	return slices.ContainsFunc([]string{"updat", "modif", "chang", "edit", "last", "touch", "sync", "seen", "delet"},
-		func(word string) bool {
-			return strings.Contains(strings.ReplaceAll(strings.ToLower(column), "credit", ""), word)
-		})
+	name := strings.ReplaceAll(strings.ToLower(column), "credit", "") // it holds "edit"
+	stems := []string{"updat", "modif", "chang", "edit", "last", "touch", "sync", "seen", "delet"}
+	return slices.ContainsFunc(stems, func(stem string) bool { return strings.Contains(name, stem) })
 }
 
 func (t *tableCheck) adviseTypes(sel *projection.Projection) {

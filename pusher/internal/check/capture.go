@@ -28,10 +28,10 @@ func (k *checker) checkCapture(ctx context.Context, entries []selection.Entry) {
 			needed = append(needed, statement.SQL)
 		}
 	}
-	const runSetup = "have the tables' owner run that; `waybill cdc setup` prints it"
+	const runSetup = "run that SQL as the tables' owner; `waybill cdc setup` prints it"
 	switch {
 	case len(needed) > 0 && len(setup.Problems) > 0:
-		k.add(newProblem("cdc", "replication is not set up", "mend the other problems, then see `waybill cdc setup`"))
+		k.add(newProblem("cdc", "replication is not set up", "fix the other problems, then run `waybill cdc setup`"))
 	case len(needed) > 0:
 		k.add(newProblem("cdc", "replication is not set up: "+strings.Join(cdc.Texts(setup.Statements), "; "), runSetup))
 	case len(advisable) > 0:
@@ -41,12 +41,15 @@ func (k *checker) checkCapture(ctx context.Context, entries []selection.Entry) {
 }
 
 func (k *checker) checkSlot(ctx context.Context, entries []selection.Entry) {
-	switch exists, lost, err := cdc.SlotState(ctx, k.db, k.config.Bucket); {
+	exists, lost, err := cdc.SlotState(ctx, k.db, k.config.Bucket)
+	switch {
 	case err != nil:
 		k.add(newProblem("cdc", err.Error(), ConnectionFix(err)))
 	case exists && len(selection.Captured(entries)) == 0:
-		k.add(newAdvice("cdc", "the bucket's replication slot keeps WAL, and no table of this config reads it", "unless another host's config does, run `waybill cdc teardown`"))
+		k.add(newAdvice("cdc", "the bucket's replication slot keeps WAL, and no table of this config reads it",
+			"unless another host's config does, run `waybill cdc teardown`"))
 	case lost:
-		k.add(newProblem("cdc", "the replication slot has lost WAL, and the changes in it", "run `waybill push`, which makes a new slot and copies the tables afresh"))
+		k.add(newProblem("cdc", "the replication slot has lost WAL, and the changes in it",
+			"run `waybill push`, which makes a new slot and copies the tables again"))
 	}
 }

@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// bucketPatience bounds the wait for a bucket that does not answer, which the client would go on trying.
-	bucketPatience = 20 * time.Second
+	// bucketTimeout bounds the wait for a bucket that does not answer, which the client would go on trying.
+	bucketTimeout  = 20 * time.Second
 	parallelTables = 16
 )
 
@@ -38,7 +38,7 @@ type checker struct {
 
 // Run checks a config against both sides.
 func Run(ctx context.Context, c config.Config, db *pg.DB) (Report, error) {
-	k := &checker{config: c, db: db, report: Report{Passed: []string{}, TablesNotCopied: []string{}, ColumnsNotCopied: []string{}}}
+	k := &checker{config: c, db: db, report: newReport()}
 	bucket, err := store.Open(ctx, c.Bucket)
 	if err == nil {
 		defer func() { _ = bucket.Close() }() // nothing was written
@@ -47,7 +47,8 @@ func Run(ctx context.Context, c config.Config, db *pg.DB) (Report, error) {
 	if err != nil {
 		k.add(newProblem("bucket", err.Error(), BucketFix(err)))
 	} else {
-		k.bucket, k.guard = bucket, push.New(c, db, bucket).Guard(ctx)
+		k.bucket = bucket
+		k.guard = push.New(c, db, bucket).Guard(ctx)
 		k.pass("gs://%s can be listed and read; only `waybill check --cloud` tries to write it", c.Bucket)
 	}
 	k.add(adviseTLS(c.Source)...)
@@ -69,7 +70,7 @@ func (k *checker) pass(format string, args ...any) {
 // readBucket tries the rights that can be tried without writing. The right to write is
 // conditional on an object's name, so asking for the bucket's permissions would not show it.
 func readBucket(ctx context.Context, bucket *store.Bucket) error {
-	ctx, cancel := context.WithTimeout(ctx, bucketPatience)
+	ctx, cancel := context.WithTimeout(ctx, bucketTimeout)
 	defer cancel()
 	if _, err := bucket.Targets(ctx); err != nil {
 		return err
@@ -78,10 +79,12 @@ func readBucket(ctx context.Context, bucket *store.Bucket) error {
 	return err
 }
 
-func (k *checker) checkSource(ctx context.Context) (err error) {
-	if k.role, err = ReadRole(ctx, k.db); err != nil {
+func (k *checker) checkSource(ctx context.Context) error {
+	role, err := ReadRole(ctx, k.db)
+	if err != nil {
 		return err
 	}
+	k.role = role
 	k.pass("PostgreSQL %s, database %s, as %s", k.role.Version, k.role.Database, k.role.Name)
 	k.add(k.role.advise(k.config.Connections)...)
 	now, err := k.db.Now(ctx)
@@ -96,7 +99,8 @@ func (k *checker) checkSource(ctx context.Context) (err error) {
 	entries := selection.Entries(k.config.Tables, listed)
 	if k.bucket != nil {
 		// Only the bucket knows of a pattern's tables that have vanished.
-		if all, err := push.Entries(ctx, k.config.Tables, k.db, k.bucket); err != nil {
+		all, err := push.Entries(ctx, k.config.Tables, k.db, k.bucket)
+		if err != nil {
 			k.add(newProblem("bucket", err.Error(), BucketFix(err)))
 		} else {
 			entries = all
@@ -113,7 +117,8 @@ func (k *checker) checkSource(ctx context.Context) (err error) {
 func (k *checker) checkTables(ctx context.Context, entries []selection.Entry) {
 	var group errgroup.Group
 	group.SetLimit(parallelTables)
-	if limit := k.role.ConnectionLimit; limit >= 0 && limit < k.config.Connections {
+	limit := k.role.ConnectionLimit
+	if limit >= 0 && limit < k.config.Connections {
 		group.SetLimit(1)
 	}
 	checks := make([]tableCheck, len(entries))
@@ -128,7 +133,7 @@ func (k *checker) checkTables(ctx context.Context, entries []selection.Entry) {
 	ready := 0
 	for _, t := range checks {
 		k.add(t.findings...)
-		k.report.ColumnsNotCopied = append(k.report.ColumnsNotCopied, t.leftAside...)
+		k.report.ColumnsNotCopied = append(k.report.ColumnsNotCopied, t.notCopied...)
 		if !t.entry.Paused && !slices.ContainsFunc(t.findings, func(f Finding) bool { return f.Level == Problem }) {
 			ready++
 		}

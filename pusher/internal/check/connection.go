@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -101,4 +102,9 @@ func BucketFix(err error) string {
 	default:
 		return "check GOOGLE_APPLICATION_CREDENTIALS, that its certificate or token has not expired, and HTTPS_PROXY if this host needs one"
 	}
+}
+
+// IsBucketError reports whether Cloud Storage has refused a request, or has not been reached.
+func IsBucketError(err error) bool {
+	return errors.As(err, new(*googleapi.Error)) || errors.As(err, new(*url.Error)) || errors.Is(err, storage.ErrBucketNotExist)
 }

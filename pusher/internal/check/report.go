@@ -3,7 +3,11 @@
 // It only reads, and one problem never hides another: each side and each table is looked at alone.
 package check
 
-import "slices"
+import (
+	"slices"
+
+	"waybill.invalid/pusher/internal/problem"
+)
 
 // Level says how much a finding matters.
 type Level string
@@ -17,7 +21,7 @@ const (
 // Finding is one thing that is wrong, and its fix.
 type Finding struct {
 	Level Level `json:"level"`
-	// Subjects are tables, or one of "source", "bucket", "schedule" and "cdc".
+	// Subjects are tables, or one of "source", "bucket", "schedule", "cdc" and "config".
 	Subjects []string `json:"subjects"`
 	Message  string   `json:"message"`
 	// Fix is empty if none is known apart from what the message says.
@@ -42,6 +46,18 @@ type Report struct {
 	ColumnsNotCopied []string `json:"columns_not_copied"`
 }
 
+func newReport() Report {
+	return Report{Passed: []string{}, TablesNotCopied: []string{}, ColumnsNotCopied: []string{}}
+}
+
+// NotStarted returns the report of a check that an error has stopped, such as one in the config.
+func NotStarted(err error) Report {
+	cause, fix := problem.Split(err)
+	r := newReport()
+	r.Findings = []Finding{newProblem("config", cause, fix)}
+	return r
+}
+
 // Count returns the number of findings at a level.
 func (r Report) Count(level Level) int {
 	n := 0
@@ -55,17 +71,20 @@ func (r Report) Count(level Level) int {
 
 // gather puts problems first, and makes one finding of those that differ only in their subjects.
 func gather(findings []Finding) []Finding {
-	gathered, places := []Finding{}, map[[2]string]int{}
+	type text struct{ message, fix string }
+	gathered := []Finding{}
+	indexes := map[text]int{}
 	for _, level := range []Level{Problem, Advice} {
 		for _, f := range findings {
 			if f.Level != level {
 				continue
 			}
-			if i, seen := places[[2]string{f.Message, f.Fix}]; seen {
+			key := text{f.Message, f.Fix}
+			if i, seen := indexes[key]; seen {
 				gathered[i].Subjects = slices.Compact(append(gathered[i].Subjects, f.Subjects...))
 				continue
 			}
-			places[[2]string{f.Message, f.Fix}] = len(gathered)
+			indexes[key] = len(gathered)
 			gathered = append(gathered, f)
 		}
 	}

@@ -48,7 +48,8 @@ func (r Role) Obstacles(l catalog.Listed) []Finding {
 		found = append(found, newProblem(l.String(), "the role may not read the whole table", fix))
 	}
 	if slices.Contains(r.secured, l.String()) {
-		found = append(found, newProblem(l.String(), "row-level security would hide rows from the copy", fmt.Sprintf("ALTER ROLE %s BYPASSRLS;", r.Name)))
+		found = append(found, newProblem(l.String(), "row-level security would hide rows from the copy",
+			fmt.Sprintf("ALTER ROLE %s BYPASSRLS;", r.Name)))
 	}
 	return found
 }
@@ -56,9 +57,11 @@ func (r Role) Obstacles(l catalog.Listed) []Finding {
 func (r Role) advise(connections int) []Finding {
 	var found []Finding
 	if r.Superuser {
-		found = append(found, newAdvice("source", "the role is a superuser, and a push needs only to read", "connect as a role with SELECT alone: see docs/privileges.md"))
+		found = append(found, newAdvice("source", "the role is a superuser, and a push needs only to read",
+			"connect as a role with SELECT alone: see docs/privileges.md"))
 	} else if r.ConnectionLimit >= 0 && r.ConnectionLimit < connections {
-		found = append(found, newProblem("source", fmt.Sprintf("the role may have %d connections, and `connections` is %d", r.ConnectionLimit, connections),
+		found = append(found, newProblem("source",
+			fmt.Sprintf("the role may have %d connections, and `connections` is %d", r.ConnectionLimit, connections),
 			fmt.Sprintf("set `connections: %d`, or run: ALTER ROLE %s CONNECTION LIMIT %d;", r.ConnectionLimit, r.Name, connections)))
 	}
 	if r.Standby && !r.Feedback {

@@ -29,7 +29,8 @@ func checkQuotas(entries []selection.Entry) []Finding {
 	}
 	var found []Finding
 	if loads > loadsPerDay/2 {
-		f := newAdvice("schedule", fmt.Sprintf("if every table keeps changing, that is %d load jobs a day, and BigQuery allows a project %d", loads, loadsPerDay),
+		f := newAdvice("schedule",
+			fmt.Sprintf("if every table keeps changing, that is %d load jobs a day, and BigQuery allows a project %d", loads, loadsPerDay),
 			"set a longer `merge_every` under `defaults`, such as 45m, or `every` on the tables that can wait")
 		if loads > loadsPerDay {
 			f.Level = Problem
@@ -37,8 +38,10 @@ func checkQuotas(entries []selection.Entry) []Finding {
 		found = append(found, f)
 	}
 	if perRun > ledgerWritesPerRun/2 {
-		f := newAdvice("schedule", fmt.Sprintf("%d tables share one ledger, which takes 25 writes in 10 seconds: if all change, a round of merges lasts %s or more",
-			perRun, config.TimerPeriod*time.Duration(perRun)/time.Duration(ledgerWritesPerRun)), "spread the tables over several deployments, each with its own bucket and dataset")
+		merging := config.TimerPeriod * time.Duration(perRun) / time.Duration(ledgerWritesPerRun)
+		f := newAdvice("schedule",
+			fmt.Sprintf("%d tables share one ledger, which takes 25 writes in 10 seconds: if all change, merging them takes %s or more", perRun, merging),
+			"spread the tables over several deployments, each with its own bucket and dataset")
 		if loads > ledgerWritesPerRun*int(day/config.TimerPeriod) {
 			f.Level = Problem
 		}
@@ -49,12 +52,14 @@ func checkQuotas(entries []selection.Entry) []Finding {
 
 // checkPromise adds up how long a change can wait. Only a large table waits for its recheck.
 func checkPromise(c config.Config, e selection.Entry, rows int64) []Finding {
-	wait, settings := max(config.TimerPeriod, e.Every)+e.MergeEvery, []string{}
+	wait := max(config.TimerPeriod, e.Every) + e.MergeEvery
+	var settings []string
 	if e.Every > config.TimerPeriod {
 		settings = append(settings, "`every`")
 	}
 	if e.Mode == config.Incremental && rows > c.RecheckAllBelow && e.RecheckEvery > max(config.TimerPeriod, e.Every) {
-		wait, settings = e.RecheckEvery+e.MergeEvery, append(settings, "`recheck_every`")
+		wait = e.RecheckEvery + e.MergeEvery
+		settings = append(settings, "`recheck_every`")
 	}
 	if e.MergeEvery > 0 {
 		settings = append(settings, "`merge_every`")

@@ -25,7 +25,7 @@ type tableCheck struct {
 	state     state.State
 	rows      int64
 	findings  []Finding
-	leftAside []string
+	notCopied []string
 }
 
 func (t *tableCheck) problem(message, fix string) {
@@ -41,7 +41,7 @@ func (t *tableCheck) refuse(err error) { t.problem(problem.Split(err)) }
 func (t *tableCheck) run(ctx context.Context) {
 	e := t.entry
 	if e.Paused {
-		t.advise("the table is paused, so it is neither pushed nor checked", "remove `paused` to go on")
+		t.advise("the table is paused, so it is neither pushed nor checked", "remove `paused` to resume it")
 		return
 	}
 	retired := t.readState(ctx)
@@ -50,11 +50,12 @@ func (t *tableCheck) run(ctx context.Context) {
 		obstacles = t.role.Obstacles(*e.Listed)
 	}
 	t.findings = append(t.findings, obstacles...)
-	switch vanished := errors.Is(e.Err, selection.ErrVanished); {
+	vanished := errors.Is(e.Err, selection.ErrVanished)
+	switch {
 	case vanished && retired:
 		return
 	case vanished && t.state.Previous != nil:
-		t.problem("the table has vanished from the source", "bring it back, or if that is meant, run `waybill push --confirm "+e.Name+"`")
+		t.problem("the table has vanished from the source", "restore it or, if it was meant to go, run `waybill push --confirm "+e.Name+"`")
 	case vanished:
 		t.problem("no such table or view in this database", "correct the name, or the database that `source` names")
 	case e.Err != nil:
@@ -64,7 +65,8 @@ func (t *tableCheck) run(ctx context.Context) {
 		earlier := t.findings
 		err := t.db.WithSnapshot(ctx, projection.ToLock(e), func(ctx context.Context, s *pg.Snapshot) error {
 			// A try that meets a lock is followed by another.
-			t.findings, t.leftAside = earlier, nil
+			t.findings = earlier
+			t.notCopied = nil
 			return t.inspect(ctx, s)
 		})
 		if err != nil {
@@ -90,10 +92,12 @@ func (t *tableCheck) readState(ctx context.Context) bool {
 		}
 		return s.Heartbeat.Retired
 	}
-	if f := s.Progress.Blocked(); f != nil {
+	f := s.Progress.Blocked()
+	if f != nil {
 		t.advise(fmt.Sprintf("batch %d is ERROR: %s", f.Batch, f.Cause), f.Remedy.Advice())
 	}
-	if cause := s.Heartbeat.Error; cause != "" {
+	cause := s.Heartbeat.Error
+	if cause != "" {
 		t.advise("the last push failed: "+cause, "once the cause is gone, run `waybill push`")
 	}
 	t.state = s
@@ -107,10 +111,10 @@ func (t *tableCheck) inspect(ctx context.Context, s *pg.Snapshot) error {
 	}
 	for _, c := range sel.Origin.Columns {
 		if c.ValueDigest == "" {
-			t.leftAside = append(t.leftAside, t.entry.Name+"."+c.Name)
+			t.notCopied = append(t.notCopied, t.entry.Name+"."+c.Name)
 		}
 	}
-	t.adviseLayout(sel)
+	t.adviseKeyAndCursor(sel)
 	t.adviseTypes(sel)
 	t.adviseCredentials(sel)
 	t.adviseVariables()
@@ -135,8 +139,8 @@ func (t *tableCheck) inspect(ctx context.Context, s *pg.Snapshot) error {
 	return err
 }
 
-// partitionsOfATable is BigQuery's limit.
-const partitionsOfATable = 10_000
+// maxPartitions is BigQuery's limit.
+const maxPartitions = 10_000
 
 // measure estimates the table's rows, and sees that its partitions are within BigQuery's limits.
 func (t *tableCheck) measure(ctx context.Context, table *scan.Table) error {
@@ -148,8 +152,10 @@ func (t *tableCheck) measure(ctx context.Context, table *scan.Table) error {
 	if err != nil {
 		return err
 	}
-	shape, extent := table.Shape, sample.Extent()
-	t.rows, shape.Partition = sample.Rows, table.Partition(extent, sample.Rows, time.Now())
+	t.rows = sample.Rows
+	shape := table.Shape
+	extent := sample.Extent()
+	shape.Partition = table.Partition(extent, sample.Rows, time.Now())
 	if err := shape.Validate(); err != nil {
 		t.refuse(err)
 		return nil
@@ -160,9 +166,10 @@ func (t *tableCheck) measure(ctx context.Context, table *scan.Table) error {
 	}
 	// The outermost values are left out, since an infinite date takes only one partition.
 	inner := sample.Quantiles[len(sample.Quantiles)/20 : len(sample.Quantiles)*19/20+1]
-	if n := (inner[len(inner)-1] - inner[0]) / shape.Partition.Width(axis); min(n, sample.Rows) > partitionsOfATable {
+	n := (inner[len(inner)-1] - inner[0]) / shape.Partition.Width(axis)
+	if min(n, sample.Rows) > maxPartitions {
 		t.problem(fmt.Sprintf("by %s, %q spans over %d partitions, and a table may have %d",
-			table.PartitionBy.Unit, column, n, partitionsOfATable), "choose a longer unit in `partition_by`")
+			table.PartitionBy.Unit, column, n, maxPartitions), "choose a longer unit in `partition_by`")
 	}
 	return nil
 }

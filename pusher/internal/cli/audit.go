@@ -10,6 +10,7 @@ import (
 
 	"waybill.invalid/pusher/internal/audit"
 	"waybill.invalid/pusher/internal/config"
+	"waybill.invalid/pusher/internal/format"
 	"waybill.invalid/pusher/internal/push"
 	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
@@ -22,18 +23,19 @@ func (a *app) auditCommand() *cobra.Command {
 		Use:   "audit [TABLE...]",
 		Short: "Compare the source with BigQuery, value by value",
 		Long: "Compare the source with BigQuery, value by value, and report missing, extra, doubled and different rows.\n" +
-			"Changes that are not pushed yet do not count, except below --before.",
+			"Changes that are not pushed yet do not count, except those that --before covers." + tableHelp,
 		Example: `  waybill audit
   waybill audit public.orders --repair
   waybill audit public.orders --before 2026-01-01`,
 		RunE: func(command *cobra.Command, names []string) error {
-			switch before := command.Flags().Changed("before"); {
+			before := command.Flags().Changed("before")
+			switch {
 			case before && options.Before == "":
-				return usageError{errors.New("--before is empty: give it a value of the table's cursor")}
+				return badUsage("--before is empty: give it a value of the table's cursor")
 			case before && options.Quick:
-				return usageError{errors.New("--before vouches for every value, and --quick compares none: leave out --quick")}
+				return badUsage("--before must compare every value, and --quick compares none: leave out --quick")
 			case options.Timeout <= 0:
-				return usageError{errors.New("--timeout must be above zero, such as 1h")}
+				return badUsage("--timeout must be above zero, such as 1h")
 			}
 			return a.withBoth(command.Context(), func(c config.Config, db *pg.DB, bucket *store.Bucket) error {
 				entries, err := namedEntries(command.Context(), c, db, bucket, names)
@@ -45,10 +47,10 @@ func (a *app) auditCommand() *cobra.Command {
 				auditor.Throttles = pusher.Throttles()
 				auditor.CheckLeaks = pusher.CheckLeaks
 				// There is one progress bar, and one replication slot.
-				var turn sync.Mutex
+				var pushing sync.Mutex
 				auditor.Push = func(ctx context.Context, options push.Options, e selection.Entry) push.Result {
-					turn.Lock()
-					defer turn.Unlock()
+					pushing.Lock()
+					defer pushing.Unlock()
 					return a.push(ctx, *pusher, options, []selection.Entry{e})[0]
 				}
 				return a.printAudit(auditor.Run(command.Context(), entries))
@@ -56,15 +58,16 @@ func (a *app) auditCommand() *cobra.Command {
 		},
 	}
 	flags := command.Flags()
-	flags.BoolVar(&options.Quick, "quick", false, "send no rows: check each window's count, keys and versions")
-	flags.BoolVar(&options.Repair, "repair", false, "ship the windows that differ again, and audit them again")
-	flags.StringVar(&options.Before, "before", "", "exit with 0 only if every row whose cursor is below `X` is in BigQuery")
+	flags.BoolVar(&options.Quick, "quick", false, "compare only row counts, keys and row versions, and upload no rows")
+	flags.BoolVar(&options.Repair, "repair", false, "ship again the ranges of rows that differ, then audit them again")
+	flags.StringVar(&options.Before, "before", "", "exit with 0 only if every row whose cursor is before `X` is in BigQuery")
 	flags.DurationVar(&options.Timeout, "timeout", time.Hour, "how long to wait for each answer from the function")
 	return command
 }
 
 func (a *app) printAudit(results []audit.Result) error {
-	rows, notes := [][]string{{"TABLE", "RESULT", "ROWS", "MISSING", "EXTRA", "DOUBLED", "DIFFERENT", "NOT PUSHED"}}, []string{}
+	rows := [][]string{{"TABLE", "RESULT", "ROWS", "MISSING", "EXTRA", "DOUBLED", "DIFFERENT", "NOT PUSHED"}}
+	var notes format.Notes
 	var failures error
 	for _, r := range results {
 		row := []string{r.Table, string(r.Outcome), count(r.Rows)}
@@ -73,17 +76,17 @@ func (a *app) printAudit(results []audit.Result) error {
 		}
 		rows = append(rows, append(row, count(r.Unpushed)))
 		for _, note := range r.Notes {
-			notes = append(notes, r.Table+": "+note)
+			notes.Add(r.Table, note)
 		}
 		if r.Err != nil {
-			notes = append(notes, r.Table+": "+r.Error)
+			notes.Add(r.Table, r.Error)
 		}
 		if !r.OK {
 			failures = errors.Join(failures, errReported, r.Err)
 		}
 	}
 	if a.json {
-		return errors.Join(printJSON(a.stdout, results), failures)
+		return errors.Join(a.printJSON(results), failures)
 	}
-	return errors.Join(printTable(a.stdout, rows, notes), failures)
+	return errors.Join(a.printTable(rows, notes.Lines()), failures)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -14,32 +15,17 @@ import (
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 )
 
+// cdcPlanner returns the statements that a `cdc` command calls for.
+type cdcPlanner func(context.Context, config.Config, *pg.DB) ([]cdc.Statement, error)
+
+// cdcRequest is a `cdc setup` or `cdc teardown` command line.
+type cdcRequest struct {
+	ownerURL string
+	apply    bool
+}
+
 func (a *app) cdcCommand() *cobra.Command {
-	var (
-		owner string
-		apply bool
-	)
-	// run runs the statements that plan returns, or only prints them.
-	run := func(ctx context.Context, plan func(config.Config, *pg.DB) ([]cdc.Statement, error)) error {
-		c, err := a.loadConfig()
-		if err != nil {
-			return err
-		}
-		db, err := pg.Open(ctx, c.Source, 1)
-		if err != nil {
-			return err
-		}
-		statements, err := plan(c, db)
-		db.Close()
-		if err != nil {
-			return err
-		}
-		done := statements
-		if apply {
-			done, err = cdc.Run(ctx, cmp.Or(owner, c.Source), statements)
-		}
-		return errors.Join(a.printStatements(cdc.Texts(done)), err)
-	}
+	var r cdcRequest
 	setup := &cobra.Command{
 		Use:   "setup",
 		Short: "Print the SQL that the cdc tables still need, or run it",
@@ -47,34 +33,64 @@ func (a *app) cdcCommand() *cobra.Command {
   waybill cdc setup --apply --source postgres://postgres@db/shop`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			ctx := command.Context()
-			return run(ctx, func(c config.Config, db *pg.DB) ([]cdc.Statement, error) { return planSetup(ctx, c, db) })
+			return a.runCDC(command.Context(), r, planSetup)
 		},
 	}
-	setup.Flags().BoolVar(&apply, "apply", false, "run the SQL")
+	setup.Flags().BoolVar(&r.apply, "apply", false, "run the SQL")
+
+	var dryRun bool
 	teardown := &cobra.Command{
 		Use:     "teardown",
-		Short:   "Remove the slot and the publications",
+		Short:   "Remove the replication slot and the publications",
 		Example: "  waybill cdc teardown --source postgres://postgres@db/shop",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			ctx := command.Context()
-			dryRun, err := command.Flags().GetBool("dry-run")
-			if err != nil {
-				return err
-			}
-			apply = !dryRun
-			return run(ctx, func(c config.Config, db *pg.DB) ([]cdc.Statement, error) { return cdc.Teardown(ctx, db, c.Bucket) })
+			r.apply = !dryRun
+			return a.runCDC(command.Context(), r, planTeardown)
 		},
 	}
-	teardown.Flags().Bool("dry-run", false, "only print the SQL")
+	teardown.Flags().BoolVar(&dryRun, "dry-run", false, "only print the SQL")
+
 	command := &cobra.Command{
-		Use: "cdc", Short: "Set up, or remove, what `mode: cdc` needs in PostgreSQL", Example: "  waybill cdc setup",
-		Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
+		Use:     "cdc",
+		Short:   "Set up, or remove, what `mode: cdc` needs in PostgreSQL",
+		Example: "  waybill cdc setup",
+		Args:    cobra.NoArgs,
+		RunE:    func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
-	command.PersistentFlags().StringVar(&owner, "source", "", "run the SQL over this `URL`, as a role that owns the tables, in place of the config's")
+	command.PersistentFlags().StringVar(&r.ownerURL, "source", "",
+		"the `URL` for running the SQL, with a role that owns the tables (default: the config's source)")
 	command.AddCommand(setup, teardown)
 	return command
+}
+
+// runCDC prints the planned statements or, if they are to be applied, those that have run.
+func (a *app) runCDC(ctx context.Context, r cdcRequest, plan cdcPlanner) error {
+	c, err := a.loadConfig()
+	if err != nil {
+		return err
+	}
+	db, err := pg.Open(ctx, c.Source, 1)
+	if err != nil {
+		return err
+	}
+	statements, err := plan(ctx, c, db)
+	db.Close()
+	if err != nil {
+		return err
+	}
+	if r.apply {
+		statements, err = cdc.Run(ctx, cmp.Or(r.ownerURL, c.Source), statements)
+	}
+	if err != nil && len(statements) == 0 {
+		// An empty list would read as nothing to do.
+		return err
+	}
+	return errors.Join(a.printStatements(cdc.Texts(statements)), err)
+}
+
+func planTeardown(ctx context.Context, c config.Config, db *pg.DB) ([]cdc.Statement, error) {
+	return cdc.Teardown(ctx, db, c.Bucket)
 }
 
 func planSetup(ctx context.Context, c config.Config, db *pg.DB) ([]cdc.Statement, error) {
@@ -84,7 +100,7 @@ func planSetup(ctx context.Context, c config.Config, db *pg.DB) ([]cdc.Statement
 	}
 	entries := selection.Captured(selection.Entries(c.Tables, listed))
 	if len(entries) == 0 {
-		return nil, usageError{errors.New("no table of the config has `mode: cdc`")}
+		return nil, badUsage("no table of the config has `mode: cdc`: set it on a table first")
 	}
 	setup, err := cdc.Inspect(ctx, db, c.Bucket, entries)
 	if err == nil && len(setup.Problems) > 0 {
@@ -95,15 +111,11 @@ func planSetup(ctx context.Context, c config.Config, db *pg.DB) ([]cdc.Statement
 
 func (a *app) printStatements(statements []string) error {
 	if a.json {
-		return printJSON(a.stdout, append([]string{}, statements...))
+		return a.printJSON(append([]string{}, statements...))
 	}
-	text := "-- nothing to do\n"
-	if len(statements) > 0 {
-		text = ""
+	if len(statements) == 0 {
+		return a.printLines("-- nothing to do")
 	}
-	for _, statement := range statements {
-		text += statement + ";\n"
-	}
-	_, err := fmt.Fprint(a.stdout, text)
+	_, err := fmt.Fprint(a.stdout, strings.Join(statements, ";\n")+";\n")
 	return err
 }

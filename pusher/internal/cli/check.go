@@ -12,14 +12,15 @@ import (
 	"waybill.invalid/pusher/internal/check"
 	"waybill.invalid/pusher/internal/check/canary"
 	"waybill.invalid/pusher/internal/config"
+	"waybill.invalid/pusher/internal/format"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/store"
 )
 
 func (a *app) checkCommand() *cobra.Command {
 	var (
-		cloud    bool
-		patience time.Duration
+		cloud   bool
+		timeout time.Duration
 	)
 	command := &cobra.Command{
 		Use:   "check",
@@ -33,17 +34,17 @@ func (a *app) checkCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			switch {
-			case patience <= 0:
-				return usageError{errors.New("--timeout must be above zero, as in 10m")}
+			case timeout <= 0:
+				return badUsage("--timeout must be above zero, such as 10m")
 			case cloud:
-				return a.checkCloud(command.Context(), patience)
+				return a.checkCloud(command.Context(), timeout)
 			default:
 				return a.check(command.Context())
 			}
 		},
 	}
-	command.Flags().BoolVar(&cloud, "cloud", false, "send a canary table through the bucket and the function to BigQuery")
-	command.Flags().DurationVar(&patience, "timeout", 5*time.Minute, "how long each step of --cloud may take")
+	command.Flags().BoolVar(&cloud, "cloud", false, "send a small test table through the bucket and the function to BigQuery")
+	command.Flags().DurationVar(&timeout, "timeout", 5*time.Minute, "how long each step of --cloud may take")
 	return command
 }
 
@@ -65,7 +66,7 @@ func (a *app) check(ctx context.Context) error {
 		err = errReported
 	}
 	if a.json {
-		return errors.Join(printJSON(a.stdout, report), err)
+		return errors.Join(a.printJSON(report), err)
 	}
 	return errors.Join(a.printLines(reportLines(report)...), err)
 }
@@ -90,42 +91,36 @@ func reportLines(report check.Report) []string {
 	if len(report.ColumnsNotCopied) > 0 {
 		lines = append(lines, "", "Columns that are not copied: "+firstFew(report.ColumnsNotCopied))
 	}
-	return append(lines, "", fmt.Sprintf("%s, %s of advice.", counted(report.Count(check.Problem), "problem"), counted(report.Count(check.Advice), "piece")))
+	problems := plural(report.Count(check.Problem), "problem")
+	advice := plural(report.Count(check.Advice), "piece")
+	return append(lines, "", problems+", "+advice+" of advice.")
 }
 
 func firstFew(names []string) string {
-	const most = 20
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more (--json lists all)", strings.Join(names[:most], ", "), len(names)-most)
+	if len(names) > format.MaxNames {
+		return format.Names(names) + " (--json lists all)"
 	}
-	return strings.Join(names, ", ")
+	return format.Names(names)
 }
 
-func (a *app) printLines(lines ...string) error {
-	var text strings.Builder
-	for _, line := range lines {
-		text.WriteString(printable(line) + "\n")
-	}
-	_, err := fmt.Fprint(a.stdout, text.String())
-	return err
-}
-
-func (a *app) checkCloud(ctx context.Context, patience time.Duration) error {
+func (a *app) checkCloud(ctx context.Context, timeout time.Duration) error {
 	return a.withBoth(ctx, func(c config.Config, db *pg.DB, bucket *store.Bucket) error {
 		var err error
-		result := canary.Canary{Config: c, DB: db, Bucket: bucket, Patience: patience, Report: func(s canary.Step) {
+		printStep := func(s canary.Step) {
 			if !a.json {
 				err = errors.Join(err, a.printLines(stepLines(s)...))
 			}
-		}}.Run(ctx)
-		lines := []string{"", "The pipeline works. The table " + result.Target + " stays in BigQuery, and you may drop it."}
+		}
+		result := canary.Canary{Config: c, DB: db, Bucket: bucket, Timeout: timeout, Report: printStep}.Run(ctx)
+		verdict := "The pipeline works. The table " + result.Target + " stays in BigQuery, and you may drop it."
 		if result.Failed() {
-			lines[1], err = "The later steps were not tried. Run `waybill check --cloud` again once this is mended.", errors.Join(err, errReported)
+			verdict = "The later steps were not tried. Fix this, then run `waybill check --cloud` again."
+			err = errors.Join(err, errReported)
 		}
 		if a.json {
-			return errors.Join(printJSON(a.stdout, result), err)
+			return errors.Join(a.printJSON(result), err)
 		}
-		lines = append(lines, "", "This check cannot settle:")
+		lines := []string{"", verdict, "", "This check cannot tell:"}
 		for _, point := range result.Unsettled {
 			lines = append(lines, "- "+point)
 		}

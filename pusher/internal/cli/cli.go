@@ -9,6 +9,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -33,13 +34,19 @@ type usageError struct{ error }
 
 func (u usageError) Unwrap() error { return u.error }
 
+func badUsage(text string) error { return usageError{errors.New(text)} }
+
+// tableHelp ends the help of each command that takes tables.
+const tableHelp = "\n\nA TABLE is a name from the config, a name in BigQuery, or a pattern such as 'sales.*'. The default is all tables."
+
 // app is what every command shares.
 type app struct {
 	stdout, stderr io.Writer
 	configPath     string
 	json           bool
-	// running says that the command line was accepted.
-	running bool
+	// started says that the command line was accepted.
+	started     bool
+	printedJSON bool
 }
 
 // Main runs a command line and returns its exit status.
@@ -50,15 +57,18 @@ func Main(ctx context.Context, version string, args []string, stdout, stderr io.
 		Short: "Copy PostgreSQL tables to BigQuery, and prove each batch",
 		Long: "Waybill copies PostgreSQL tables to BigQuery through a bucket, and proves each batch.\n\n" +
 			"Exit status: 0 all well, 1 a table failed or differs, 2 bad usage or config.",
-		Example:          "  waybill init --source postgres://reader@db/shop --bucket acme-waybill\n  waybill check\n  waybill push --wait\n  waybill status",
+		Example: `  waybill init --source postgres://reader@db/shop --bucket acme-waybill
+  waybill check
+  waybill push --wait
+  waybill status`,
 		Version:          version,
 		SilenceUsage:     true,
 		SilenceErrors:    true,
-		PersistentPreRun: func(*cobra.Command, []string) { a.running = true },
+		PersistentPreRun: func(*cobra.Command, []string) { a.started = true },
 	}
-	root.PersistentFlags().StringVarP(&a.configPath, "config", "c", cmp.Or(os.Getenv("WAYBILL_CONFIG"), "waybill.yaml"),
-		"the config `FILE` (or set WAYBILL_CONFIG)")
-	root.PersistentFlags().BoolVar(&a.json, "json", false, "print results as JSON")
+	defaultConfig := cmp.Or(os.Getenv("WAYBILL_CONFIG"), "waybill.yaml")
+	root.PersistentFlags().StringVarP(&a.configPath, "config", "c", defaultConfig, "the config `FILE` (or set WAYBILL_CONFIG)")
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the results, or the failure, as JSON")
 	root.AddCommand(a.initCommand(), a.checkCommand(), a.pushCommand(), a.statusCommand(), a.retryCommand(),
 		a.auditCommand(), a.reportCommand(), a.dbtCommand(), a.cdcCommand(), a.versionCommand(version))
 	a.addCompletions(root)
@@ -67,19 +77,29 @@ func Main(ctx context.Context, version string, args []string, stdout, stderr io.
 	root.SetErr(stderr)
 
 	command, err := root.ExecuteContextC(ctx)
-	switch {
-	case err == nil:
+	if err == nil {
 		return exitOK
-	case !a.running:
-		_, _ = fmt.Fprintf(stderr, "waybill: %v\nSee `%s --help`.\n", err, command.CommandPath())
-		return exitUsage
-	case !errors.Is(err, errReported):
-		_, _ = fmt.Fprintf(stderr, "waybill: %v\n", err)
 	}
-	if errors.As(err, new(usageError)) || errors.Is(err, push.ErrUsage) || errors.Is(err, pg.ErrBadURL) {
+	if !errors.Is(err, errReported) {
+		a.reportError(command, args, withFix(err))
+	}
+	if !a.started || errors.As(err, new(usageError)) || errors.Is(err, push.ErrUsage) || errors.Is(err, pg.ErrBadURL) {
 		return exitUsage
 	}
 	return exitFailed
+}
+
+// reportError prints the error that has ended a command. If that fails too, the exit status still tells.
+func (a *app) reportError(command *cobra.Command, args []string, err error) {
+	_, _ = fmt.Fprintf(a.stderr, "waybill: %v\n", err)
+	if !a.started {
+		_, _ = fmt.Fprintf(a.stderr, "See `%s --help`.\n", command.CommandPath())
+		// The parser stops at the first bad flag, which may come before --json.
+		a.json = a.json || slices.Contains(args, "--json")
+	}
+	if a.json && !a.printedJSON {
+		_ = a.printFailure(command, err)
+	}
 }
 
 func (a *app) loadConfig() (config.Config, error) {
@@ -125,10 +145,9 @@ func (a *app) versionCommand(version string) *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			if a.json {
-				return printJSON(a.stdout, map[string]string{"version": version})
+				return a.printJSON(map[string]string{"version": version})
 			}
-			_, err := fmt.Fprintln(a.stdout, "waybill", version)
-			return err
+			return a.printLines("waybill " + version)
 		},
 	}
 }

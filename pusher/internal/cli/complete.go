@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"waybill.invalid/pusher/internal/config"
+	"waybill.invalid/pusher/internal/format"
 )
 
 // addCompletions completes table names for each command whose usage takes them.
@@ -34,7 +35,7 @@ func (a *app) completeTables(_ *cobra.Command, given []string, typed string) ([]
 		} else if t.Schema == config.DefaultSchema && !strings.HasPrefix(name, typed) {
 			name = t.Relation
 		}
-		if !t.Pattern && !t.Skip && strings.HasPrefix(name, typed) && printable(name) == name && !slices.Contains(given, name) {
+		if !t.Pattern && !t.Skip && strings.HasPrefix(name, typed) && format.Printable(name) == name && !slices.Contains(given, name) {
 			names = append(names, name)
 		}
 	}

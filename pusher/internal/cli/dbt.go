@@ -1,18 +1,17 @@
 package cli
 
 import (
-	"errors"
-
 	"github.com/spf13/cobra"
 
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/dbt"
+	"waybill.invalid/pusher/internal/format"
 	"waybill.invalid/pusher/internal/status"
 	"waybill.invalid/shared/store"
 )
 
-// generated is what `dbt` did.
-type generated struct {
+// dbtResult is what `dbt` did.
+type dbtResult struct {
 	Files []dbt.Result `json:"files"`
 	// NotLoaded and Foreign name the tables that were left out.
 	NotLoaded []string `json:"not_loaded,omitempty"`
@@ -26,15 +25,16 @@ func (a *app) dbtCommand() *cobra.Command {
 	)
 	command := &cobra.Command{
 		Use:   "dbt",
-		Short: "Write dbt sources with freshness, and base models that hide marked rows",
-		Long: "Write dbt sources with freshness and descriptions, and base models that hide marked rows and Waybill's own columns.\n" +
+		Short: "Write dbt sources with freshness, and base models that hide deleted rows",
+		Long: "Write dbt sources with freshness and descriptions, and a base model for each table.\n" +
+			"The models hide Waybill's own columns, and the rows that are marked as deleted.\n" +
 			"Run it again after the tables change. It never replaces a file that a person has written or edited.",
 		Example: `  waybill dbt
   waybill dbt --out analytics/models/shop --source-name shop --dataset shop_raw`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if out == "" {
-				return usageError{errors.New("--out needs a directory")}
+				return badUsage("--out is empty: give it a directory")
 			}
 			if err := project.Validate(); err != nil {
 				return usageError{err}
@@ -53,7 +53,7 @@ func (a *app) dbtCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return a.printGenerated(generated{results, absent, foreignNames(tables)})
+				return a.printDBT(dbtResult{results, absent, foreignNames(tables)})
 			})
 		},
 	}
@@ -75,21 +75,23 @@ func foreignNames(tables []status.Table) []string {
 	return names
 }
 
-func (a *app) printGenerated(g generated) error {
+func (a *app) printDBT(g dbtResult) error {
 	if a.json {
-		return printJSON(a.stdout, g)
+		return a.printJSON(g)
 	}
-	rows, notes := [][]string{{"FILE", "RESULT"}}, []string{}
+	rows := [][]string{{"FILE", "RESULT"}}
+	var notes format.Notes
 	for _, r := range g.Files {
-		if rows = append(rows, []string{r.File, string(r.Outcome)}); r.Outcome == dbt.Kept {
-			notes = append(notes, r.File+": edited or not Waybill's, so it is yours to keep up to date; delete it to hand it back")
+		rows = append(rows, []string{r.File, string(r.Outcome)})
+		if r.Outcome == dbt.Kept {
+			notes.Add(r.File, "edited or not Waybill's, so it is yours to keep up to date; delete it to have it written again")
 		}
 	}
 	for _, name := range g.NotLoaded {
-		notes = append(notes, name+": left out, as it is not in BigQuery yet")
+		notes.Add(name, "left out, as it is not in BigQuery yet")
 	}
 	for _, name := range g.Foreign {
-		notes = append(notes, name+": left out, as its target belongs to a different database; see `waybill status`")
+		notes.Add(name, "left out, as its target belongs to a different database; see `waybill status`")
 	}
-	return printTable(a.stdout, rows, notes)
+	return a.printTable(rows, notes.Lines())
 }

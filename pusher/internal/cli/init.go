@@ -16,8 +16,8 @@ import (
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 )
 
-// initialised is what `init` has written.
-type initialised struct {
+// initResult is what `init` has written.
+type initResult struct {
 	Config          string `json:"config"`
 	Tables          int    `json:"tables"`
 	LeftOut         int    `json:"left_out"`
@@ -38,11 +38,16 @@ func (a *app) initCommand() *cobra.Command {
   PGSERVICE=shop waybill init --bucket acme-waybill --config shop.yaml`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			if bucket = cmp.Or(bucket, os.Getenv("WAYBILL_BUCKET")); bucket == "" {
-				return usageError{errors.New("no bucket: give --bucket NAME, or set WAYBILL_BUCKET")}
+			bucket = cmp.Or(bucket, os.Getenv("WAYBILL_BUCKET"))
+			if bucket == "" {
+				return badUsage("no bucket: give --bucket NAME, or set WAYBILL_BUCKET")
 			}
-			if _, err := os.Lstat(a.configPath); !errors.Is(err, fs.ErrNotExist) {
-				return usageError{cmp.Or(err, fmt.Errorf("%s exists and is left as it is: name another file with --config", a.configPath))}
+			_, err := os.Lstat(a.configPath)
+			if err == nil {
+				return badUsage(a.configPath + " exists and is left as it is: name another file with --config")
+			}
+			if !errors.Is(err, fs.ErrNotExist) {
+				return usageError{err}
 			}
 			return a.initialise(command.Context(), url, bucket)
 		},
@@ -66,12 +71,12 @@ func (a *app) initialise(ctx context.Context, url, bucket string) error {
 	if err := a.createConfig(draft.Text()); err != nil {
 		return err
 	}
-	done := initialised{Config: a.configPath, PasswordRemoved: draft.PasswordRemoved, Credentials: draft.Credentials()}
+	done := initResult{Config: a.configPath, PasswordRemoved: draft.PasswordRemoved, Credentials: draft.Credentials()}
 	done.Tables, done.LeftOut = draft.Counts()
 	if a.json {
-		return printJSON(a.stdout, done)
+		return a.printJSON(done)
 	}
-	text := fmt.Sprintf("Wrote %s with %s.\n", done.Config, counted(done.Tables, "table"))
+	text := fmt.Sprintf("Wrote %s with %s.\n", done.Config, plural(done.Tables, "table"))
 	if done.LeftOut > 0 {
 		text += fmt.Sprintf("Commented out, each with its reason: %d more.\n", done.LeftOut)
 	}
@@ -92,18 +97,12 @@ func (a *app) createConfig(text string) error {
 		return usageError{fmt.Errorf("%w: name another file with --config", err)}
 	}
 	_, err = file.WriteString(text)
-	if err = errors.Join(err, file.Close()); err == nil {
+	err = errors.Join(err, file.Close())
+	if err == nil {
 		_, err = a.loadConfig()
 	}
 	if err != nil {
 		return errors.Join(fmt.Errorf("no config was written: %w", err), os.Remove(a.configPath))
 	}
 	return nil
-}
-
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return count(n) + " " + noun
 }

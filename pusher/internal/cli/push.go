@@ -2,36 +2,31 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"waybill.invalid/pusher/internal/config"
-	"waybill.invalid/pusher/internal/meter"
 	"waybill.invalid/pusher/internal/push"
 	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/store"
 )
 
-// waiting holds the flags of a command that can wait for the function.
-type waiting struct {
+// waitFlags holds the flags of a command that can wait for the function.
+type waitFlags struct {
 	wait    bool
 	timeout time.Duration
 }
 
-func (w *waiting) addFlags(command *cobra.Command) {
-	command.Flags().BoolVar(&w.wait, "wait", false, "return only when the batches have their receipts")
-	command.Flags().DurationVar(&w.timeout, "timeout", time.Hour, "how long --wait waits")
+func (w *waitFlags) addFlags(command *cobra.Command) {
+	command.Flags().BoolVar(&w.wait, "wait", false, "return only when BigQuery has verified the batches")
+	command.Flags().DurationVar(&w.timeout, "timeout", time.Hour, "give up on --wait after this long")
 }
 
-func (w *waiting) duration() time.Duration {
+func (w *waitFlags) duration() time.Duration {
 	if !w.wait {
 		return 0
 	}
@@ -41,27 +36,30 @@ func (w *waiting) duration() time.Duration {
 func (a *app) pushCommand() *cobra.Command {
 	var (
 		options push.Options
-		w       waiting
+		w       waitFlags
 	)
 	command := &cobra.Command{
 		Use:   "push [TABLE...]",
 		Short: "Ship what has changed since the last push",
+		Long:  "Ship what has changed since the last push. Naming a table overrides its `every`." + tableHelp,
 		Example: `  waybill push --wait
   waybill push public.orders --from 2026-03-01 --to 2026-04-01
   waybill push public.orders --full
   waybill push 'sales.*'`,
 		RunE: func(command *cobra.Command, names []string) error {
-			if flags := command.Flags(); (flags.Changed("from") && options.From == "") || (flags.Changed("to") && options.To == "") {
-				return usageError{errors.New("--from or --to is empty: give it a value of the table's cursor, or leave it out")}
+			flags := command.Flags()
+			if (flags.Changed("from") && options.From == "") || (flags.Changed("to") && options.To == "") {
+				return badUsage("--from or --to is empty: give it a value of the table's cursor, or leave it out")
 			}
 			ranged := options.From != "" || options.To != ""
 			if ranged && options.Full {
-				return usageError{errors.New("--full ships every window: leave out either it, or --from and --to")}
+				return badUsage("--full ships every row, so it takes no range: leave out --full, or --from and --to")
 			}
 			if options.Follow && (ranged || options.Full || options.Confirm || options.DryRun || w.wait) {
-				return usageError{errors.New("--follow takes no other flag: do the one-off push first")}
+				return badUsage("--follow takes no other flag: run the single push first, then `waybill push --follow`")
 			}
-			options.Wait, options.Now = w.duration(), len(names) > 0 || ranged || options.Full || options.Confirm
+			options.Wait = w.duration()
+			options.Now = len(names) > 0 || ranged || options.Full || options.Confirm
 			ctx := command.Context()
 			return a.withBoth(ctx, func(c config.Config, db *pg.DB, bucket *store.Bucket) error {
 				p := push.New(c, db, bucket)
@@ -85,12 +83,12 @@ func (a *app) pushCommand() *cobra.Command {
 	w.addFlags(command)
 	flags := command.Flags()
 	flags.BoolVar(&options.Full, "full", false, "ship every row again")
-	flags.StringVar(&options.From, "from", "", "ship only, and all of, the rows whose cursor is `X` or more")
-	flags.StringVar(&options.To, "to", "", "ship only, and all of, the rows whose cursor is below `Y`")
+	flags.StringVar(&options.From, "from", "", "ship again the rows whose cursor is `X` or later, and no others")
+	flags.StringVar(&options.To, "to", "", "ship again the rows whose cursor is before `Y`, and no others")
 	flags.BoolVar(&options.Follow, "follow", false,
 		fmt.Sprintf("keep running: ship cdc tables every few seconds, and others every %.0f minutes", config.TimerPeriod.Minutes()))
 	flags.BoolVar(&options.DryRun, "dry-run", false, "show what would be shipped, and write nothing")
-	flags.BoolVar(&options.Confirm, "confirm", false, "accept the change for which a table was held")
+	flags.BoolVar(&options.Confirm, "confirm", false, "accept a change that has stopped a table until a person confirms it")
 	return command
 }
 
@@ -117,19 +115,15 @@ func (a *app) follow(ctx context.Context, p *push.Pusher, names []string, first 
 	})
 }
 
-func isTerminal(w io.Writer) bool {
-	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
-}
-
 // push runs a pusher with a progress bar on a terminal, and plain log lines otherwise.
 func (a *app) push(ctx context.Context, p push.Pusher, options push.Options, entries []selection.Entry) []push.Result {
 	p.Options = options
 	p.Log = newLog(a.stderr)
 	if isTerminal(a.stderr) {
-		bar := meter.NewBar(a.stderr)
+		bar := newProgressBar(a.stderr)
 		defer bar.Close()
-		p.Log, p.Meter = newLog(bar), bar
+		p.Log = newLog(bar)
+		p.Meter = bar
 	}
 	return p.Run(ctx, entries)
 }

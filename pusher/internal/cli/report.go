@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -13,8 +12,8 @@ import (
 	"waybill.invalid/shared/store"
 )
 
-// reported is what `report` wrote.
-type reported struct {
+// reportResult is what `report` wrote.
+type reportResult struct {
 	File   string `json:"file"`
 	Tables int    `json:"tables"`
 	Bad    int    `json:"bad"`
@@ -27,17 +26,17 @@ func (a *app) reportCommand() *cobra.Command {
 	)
 	command := &cobra.Command{
 		Use:   "report [TABLE...]",
-		Short: "Write one HTML page with each table's coverage, lag, cost and evidence",
-		Long: "Write one self-contained HTML page with each table's coverage, lag, cost and evidence.\n" +
-			"It reads the bucket, and exits with 0 once the page is written, whatever the page says.",
+		Short: "Write one HTML page on how complete each table is, and what it costs",
+		Long: "Write one self-contained HTML page with how complete and how late each table is, what it costs,\n" +
+			"and the evidence for its latest batches. It exits with 0 once the page is written, whatever the page says." + tableHelp,
 		Example: `  waybill report --out report.html
   waybill report public.orders --history 3000 --out orders.html`,
 		RunE: func(command *cobra.Command, names []string) error {
 			switch {
 			case depth < 1 && command.Flags().Changed("history"):
-				return usageError{errors.New("--history must be 1 or more")}
+				return badUsage("--history must be 1 or more")
 			case out == "":
-				return usageError{errors.New("--out needs a file, or - for stdout")}
+				return badUsage("--out is empty: give it a file, or - for stdout")
 			}
 			ctx := command.Context()
 			return a.withBucket(ctx, func(c config.Config, bucket *store.Bucket) error {
@@ -77,14 +76,14 @@ func (a *app) writeReport(r report.Report, out string) error {
 	if err := atomicfile.Write(out, page); err != nil {
 		return err
 	}
-	result := reported{File: out, Tables: len(r.Tables)}
+	result := reportResult{File: out, Tables: len(r.Tables)}
 	for _, t := range r.Tables {
 		if t.Bad() {
 			result.Bad++
 		}
 	}
 	if a.json {
-		return printJSON(a.stdout, result)
+		return a.printJSON(result)
 	}
 	_, err = fmt.Fprintf(a.stdout, "Wrote %s. Tables that need attention: %d of %d.\n", out, result.Bad, result.Tables)
 	return err

@@ -5,15 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"waybill.invalid/pusher/internal/config"
+	"waybill.invalid/pusher/internal/format"
 	"waybill.invalid/pusher/internal/status"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/store"
@@ -35,49 +34,52 @@ func (a *app) statusCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "status [TABLE...]",
 		Short: "Say whether BigQuery is complete, and if not, why",
-		Long: "Say whether BigQuery is complete, and if not, why. With a table, also show its latest batches.\n" +
-			"It reads the bucket, and exits with 1 if a table needs a person.",
+		Long: "Say whether BigQuery is complete, and if not, why. For a named table, also show its latest batches.\n" +
+			"It reads the bucket, and exits with 1 if a table has a problem." + tableHelp,
 		Example: `  waybill status
   waybill status public.orders --history 50
   waybill status --watch`,
 		RunE: func(command *cobra.Command, names []string) error {
-			if r.names = names; len(names) > 0 && !command.Flags().Changed("history") {
+			r.names = names
+			// A pattern may stand for hundreds of tables.
+			hasPattern := slices.ContainsFunc(names, func(name string) bool { return strings.Contains(name, "*") })
+			if len(names) > 0 && !hasPattern && !command.Flags().Changed("history") {
 				r.history = namedHistory
 			}
 			switch {
 			case r.history < 0:
-				return usageError{errors.New("--history must be 0 or more")}
+				return badUsage("--history must be 0 or more")
 			case r.interval < time.Second:
-				return usageError{errors.New("--interval must be 1s or more")}
+				return badUsage("--interval must be 1s or more")
 			case r.prometheus && (a.json || r.watch):
-				return usageError{errors.New("--prometheus goes with neither --json nor --watch: choose one")}
+				return badUsage("--prometheus cannot be combined with --json or --watch: choose one")
 			}
 			ctx := command.Context()
 			return a.withBucket(ctx, func(c config.Config, bucket *store.Bucket) error {
-				show := func(w io.Writer) error { return a.showStatus(ctx, w, c, bucket, r) }
+				show := func(a *app) error { return a.showStatus(ctx, c, bucket, r) }
 				if r.watch {
 					return a.watch(ctx, r.interval, show)
 				}
-				return show(a.stdout)
+				return show(a)
 			})
 		},
 	}
 	flags := command.Flags()
-	flags.IntVar(&r.history, "history", 0, fmt.Sprintf("show the latest `N` batches of each table (default %d with a TABLE)", namedHistory))
-	flags.BoolVar(&r.watch, "watch", false, "show it again and again, until interrupted")
-	flags.DurationVar(&r.interval, "interval", 15*time.Second, "the pause between the rounds of --watch")
+	flags.IntVar(&r.history, "history", 0, fmt.Sprintf("show the latest `N` batches of each table (default %d for a named table)", namedHistory))
+	flags.BoolVar(&r.watch, "watch", false, "refresh the status until interrupted")
+	flags.DurationVar(&r.interval, "interval", 15*time.Second, "the time between refreshes under --watch")
 	flags.BoolVar(&r.prometheus, "prometheus", false, "print metrics for node_exporter's textfile collector, and exit with 0 whatever they say")
 	return command
 }
 
-func (a *app) showStatus(ctx context.Context, w io.Writer, c config.Config, bucket *store.Bucket, r statusRequest) error {
+func (a *app) showStatus(ctx context.Context, c config.Config, bucket *store.Bucket, r statusRequest) error {
 	tables, err := a.readStatus(ctx, c, bucket, status.Query{Names: r.names})
 	if err != nil {
 		return err
 	}
 	if r.prometheus {
 		// A script that keeps the output only on success must not drop the bad news.
-		return status.WritePrometheus(w, tables, time.Now())
+		return status.WritePrometheus(a.stdout, tables, time.Now())
 	}
 	histories, err := readHistories(ctx, bucket, tables, r.history)
 	if err != nil {
@@ -88,9 +90,9 @@ func (a *app) showStatus(ctx context.Context, w io.Writer, c config.Config, buck
 		for i, t := range tables {
 			summaries[i] = t.Summarize(histories[i])
 		}
-		err = printJSON(w, summaries)
+		err = a.printJSON(summaries)
 	} else {
-		err = printStatus(w, tables, histories)
+		err = a.printStatus(tables, histories)
 	}
 	if err == nil && slices.ContainsFunc(tables, status.Table.Bad) {
 		return errReported
@@ -98,40 +100,57 @@ func (a *app) showStatus(ctx context.Context, w io.Writer, c config.Config, buck
 	return err
 }
 
-// watch repeats show until ctx ends, and returns the last round's verdict. Only the first round's error stops it.
-func (a *app) watch(ctx context.Context, interval time.Duration, show func(io.Writer) error) error {
-	const clearScreen = "\x1b[H\x1b[2J"
-	file, isFile := a.stdout.(*os.File)
-	verdict := context.Canceled
-	for round := 0; ; round++ {
-		var screen bytes.Buffer
-		if !a.json {
-			if isFile && term.IsTerminal(int(file.Fd())) {
-				screen.WriteString(clearScreen)
-			} else if round > 0 {
-				screen.WriteString("\n")
-			}
-			fmt.Fprintf(&screen, "%s, every %s\n\n", time.Now().UTC().Format(time.RFC3339), interval)
-		}
-		switch err := show(&screen); {
+// watch repeats show until ctx ends, and returns the last result. Only an error of the first run stops it.
+func (a *app) watch(ctx context.Context, interval time.Duration, show func(*app) error) error {
+	last := context.Canceled
+	for run := 0; ; run++ {
+		// The screen is drawn at once, so that it does not flicker.
+		screen := bytes.NewBufferString(a.watchHeader(run, interval))
+		buffered := *a
+		buffered.stdout = screen
+		err := show(&buffered)
+		switch {
 		case ctx.Err() != nil:
+			return last
 		case err == nil || errors.Is(err, errReported):
-			verdict = err
-			if _, err := screen.WriteTo(a.stdout); err != nil {
-				return err
-			}
-		case round == 0:
+			last = err
+			_, err = screen.WriteTo(a.stdout)
+		case run > 0:
+			last = errReported
+			err = a.warnOfUnreadStatus(ctx, err)
+		}
+		if err != nil {
 			return err
-		default:
-			verdict = errReported
-			newLog(a.stderr).WarnContext(ctx, "status not read", "cause", err.Error())
 		}
 		select {
 		case <-ctx.Done():
-			return verdict
+			return last
 		case <-time.After(interval):
 		}
 	}
+}
+
+func (a *app) watchHeader(run int, interval time.Duration) string {
+	const clearScreen = "\x1b[H\x1b[2J"
+	header := fmt.Sprintf("%s, every %s\n\n", format.Time(time.Now()), interval)
+	switch {
+	case a.json:
+		return ""
+	case isTerminal(a.stdout):
+		return clearScreen + header
+	case run > 0:
+		return "\n" + header
+	default:
+		return header
+	}
+}
+
+func (a *app) warnOfUnreadStatus(ctx context.Context, cause error) error {
+	newLog(a.stderr).WarnContext(ctx, "status not read", "cause", cause.Error())
+	if a.json {
+		return a.printJSON(failedStatus(withFix(cause)))
+	}
+	return nil
 }
 
 func readHistories(ctx context.Context, bucket *store.Bucket, tables []status.Table, depth int) ([][]batch.Receipt, error) {

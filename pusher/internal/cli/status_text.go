@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -13,23 +12,24 @@ import (
 )
 
 // printStatus prints the overview, each table's history, and last what needs a person, where it stays in sight.
-func printStatus(w io.Writer, tables []status.Table, histories [][]batch.Receipt) error {
-	if err := printTable(w, overview(tables), nil); err != nil {
+func (a *app) printStatus(tables []status.Table, histories [][]batch.Receipt) error {
+	if err := a.printTable(overview(tables), nil); err != nil {
 		return err
 	}
-	var notes []string
+	var notes format.Notes
 	for i, t := range tables {
-		if err := printHistory(w, t, histories[i]); err != nil {
+		if err := a.printHistory(t, histories[i]); err != nil {
 			return err
 		}
 		for _, p := range t.Problems() {
-			notes = append(notes, t.Name+": "+p.Cause+"; "+p.Next)
+			notes.Add(t.Name, p.Cause+"; "+p.Next)
 		}
-		if f := t.Progress.Failure; f != nil && !f.Final {
-			notes = append(notes, fmt.Sprintf("%s: batch %d is being tried again after attempt %d: %s", t.Name, f.Batch, f.Attempts, f.Cause))
+		f := t.Progress.Failure
+		if f != nil && !f.Final {
+			notes.Add(t.Name, fmt.Sprintf("batch %d is being tried again after attempt %d: %s", f.Batch, f.Attempts, f.Cause))
 		}
 	}
-	return printTable(w, nil, notes)
+	return a.printTable(nil, notes.Lines())
 }
 
 func overview(tables []status.Table) [][]string {
@@ -42,12 +42,16 @@ func overview(tables []status.Table) [][]string {
 		row := []string{t.Name, string(t.Condition)}
 		if t.Target != "" && t.Unreadable == nil {
 			row = append(row, lastBatch(t), format.Duration(t.Lag), format.Time(t.Through),
-				count(t.Rows()), count(t.Progress.Marked), count(t.Progress.Unfit), count(t.Waiting()), count(t.Heartbeat.PendingWindows))
+				count(t.Rows()), count(t.Progress.Marked), count(t.Progress.Unfit),
+				count(t.Waiting()), count(t.Heartbeat.PendingWindows))
 			if t.Captured() {
-				row = append(row, size(t.Heartbeat.RetainedWAL))
+				row = append(row, format.Size(t.Heartbeat.RetainedWAL))
 			}
 		}
-		rows = append(rows, append(row, slices.Repeat([]string{format.None}, len(rows[0])-len(row))...))
+		for len(row) < len(rows[0]) {
+			row = append(row, format.None)
+		}
+		rows = append(rows, row)
 	}
 	return rows
 }
@@ -57,17 +61,19 @@ func lastBatch(t status.Table) string {
 		return format.None
 	}
 	text := fmt.Sprintf("%d %s", t.Last, t.LastState)
-	if f := t.Progress.Blocked(); f != nil && f.Batch < t.Last {
+	f := t.Progress.Blocked()
+	if f != nil && f.Batch < t.Last {
 		text += fmt.Sprintf(", behind %d %s", f.Batch, batch.Error)
 	}
 	return text
 }
 
-func printHistory(w io.Writer, t status.Table, history []batch.Receipt) error {
+func (a *app) printHistory(t status.Table, history []batch.Receipt) error {
 	if len(history) == 0 {
 		return nil
 	}
-	if _, err := fmt.Fprintf(w, "\nBatches of %s (%d of %d):\n", printable(t.Name), len(history), t.Last); err != nil {
+	heading := fmt.Sprintf("Batches of %s (%d of %d):", t.Name, len(history), t.Last)
+	if err := a.printLines("", heading); err != nil {
 		return err
 	}
 	rows := [][]string{{"BATCH", "STATE", "ATTEMPTS", "TAKEN", "FINISHED", "SOURCE ROWS", "SHIPPED", "BILLED", "RANGE", "JOBS"}}
@@ -75,11 +81,13 @@ func printHistory(w io.Writer, t status.Table, history []batch.Receipt) error {
 	for _, r := range history {
 		rows = append(rows, []string{
 			count(r.Batch), string(r.State), count(r.Attempts), format.Time(r.TakenAt), format.Time(r.FinishedAt),
-			count(r.SourceRows), count(r.ShippedRows), size(r.BytesBilled), cmp.Or(r.Range, format.None), cmp.Or(strings.Join(r.Jobs, " "), format.None),
+			count(r.SourceRows), count(r.ShippedRows), format.Size(r.BytesBilled),
+			cmp.Or(r.Range, format.None), cmp.Or(strings.Join(r.Jobs, " "), format.None),
 		})
-		if remark := status.Remark(r); remark != "" {
+		remark := status.Remark(r)
+		if remark != "" {
 			notes = append(notes, fmt.Sprintf("batch %d: %s", r.Batch, remark))
 		}
 	}
-	return printTable(w, rows, notes)
+	return a.printTable(rows, notes)
 }

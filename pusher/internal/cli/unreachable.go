@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"waybill.invalid/pusher/internal/check"
 	"waybill.invalid/pusher/internal/config"
+	"waybill.invalid/pusher/internal/problem"
 	"waybill.invalid/pusher/internal/push"
 	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/state"
@@ -17,7 +17,7 @@ import (
 	"waybill.invalid/shared/batch"
 )
 
-// isUnreachable reports whether a run has failed for want of its source, and not by a signal.
+// isUnreachable reports whether a run has failed because of its source, and not because of a signal.
 func isUnreachable(ctx context.Context, err error) bool {
 	return errors.As(err, new(push.SourceError)) && ctx.Err() == nil
 }
@@ -40,7 +40,7 @@ func recordFailure(ctx context.Context, p *push.Pusher, names []string, cause er
 
 // recordFailureIn stores the cause in the heartbeats of those targets that this source has written, and returns it with its fix.
 func recordFailureIn(ctx context.Context, p *push.Pusher, targets []string, cause error) error {
-	cause = fmt.Errorf("%w; %s", cause, check.ConnectionFix(cause))
+	cause = problem.Wrap(cause, check.ConnectionFix(cause))
 	beats, err := state.Heartbeats(ctx, p.Bucket, targets)
 	if err != nil {
 		return errors.Join(cause, err)

@@ -9,8 +9,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
+	"waybill.invalid/pusher/internal/format"
 	"waybill.invalid/pusher/internal/problem"
 	"waybill.invalid/pusher/internal/status"
 	"waybill.invalid/shared/batch"
@@ -37,16 +40,23 @@ var ErrNothingLoaded = problem.New("no table is in BigQuery yet", "run `waybill 
 // Read returns the relations of the tables that are in BigQuery, and the names of those that are not yet.
 // Another database's target is in neither. It fails if any table cannot be read, since to leave one out would delete its model.
 func Read(ctx context.Context, bucket *store.Bucket, tables []status.Table) (relations []Relation, absent []string, err error) {
-	found, problems := make([][]Relation, len(tables)), make([]error, len(tables))
-	if err := status.Each(ctx, len(tables), func(i int) {
-		if found[i], problems[i] = read(ctx, bucket, tables[i]); problems[i] != nil {
-			problems[i] = fmt.Errorf("%q: %w; see `waybill status`", tables[i].Name, problems[i])
-		}
-	}); err != nil {
+	found := make([][]Relation, len(tables))
+	failures := make([]error, len(tables))
+	err = status.Each(ctx, len(tables), func(i int) {
+		found[i], failures[i] = read(ctx, bucket, tables[i])
+	})
+	if err != nil {
 		return nil, nil, err
 	}
-	if err := errors.Join(problems...); err != nil {
-		return nil, nil, err
+	var notes format.Notes
+	for i, failure := range failures {
+		if failure != nil {
+			notes.Add(strconv.Quote(tables[i].Name), failure.Error()+"; see `waybill status`")
+		}
+	}
+	lines := notes.Lines()
+	if len(lines) > 0 {
+		return nil, nil, errors.New(strings.Join(lines, "\n"))
 	}
 	var refusals []error
 	for i, t := range tables {
@@ -113,24 +123,26 @@ func relationsOf(t status.Table, m batch.Manifest) ([]Relation, error) {
 		final.Allowed = batch.Promise + t.Heartbeat.Slack.Duration()
 	}
 	var err error
-	if final.Columns, err = placed(m.Table, t.Progress.ColumnMaps[final.Name]); err != nil {
+	final.Columns, err = mappedColumns(m.Table, t.Progress.ColumnMaps[final.Name])
+	if err != nil {
 		return nil, err
 	}
 	dated := final
-	dated.Name, dated.Marks = t.Target+schema.HistorySuffix, false
-	layout, exists := t.Progress.ColumnMaps[dated.Name]
+	dated.Name = t.Target + schema.HistorySuffix
+	dated.Marks = false
+	columnMap, exists := t.Progress.ColumnMaps[dated.Name]
 	if m.History == nil || !exists {
 		return []Relation{final}, nil
 	}
-	dated.Columns, err = placed(m.Table, layout)
+	dated.Columns, err = mappedColumns(m.Table, columnMap)
 	dated.Columns = append(dated.Columns, datedBy...)
 	return []Relation{final, dated}, err
 }
 
-// placed returns the source's present columns under their names in BigQuery.
-func placed(source schema.Table, layout batch.ColumnMap) ([]schema.Column, error) {
+// mappedColumns returns the source's present columns under their names in BigQuery.
+func mappedColumns(source schema.Table, columnMap batch.ColumnMap) ([]schema.Column, error) {
 	byID := map[string]batch.MappedColumn{}
-	for _, p := range layout.Columns {
+	for _, p := range columnMap.Columns {
 		if !p.Mirror {
 			byID[p.ID] = p
 		}
@@ -142,13 +154,14 @@ func placed(source schema.Table, layout batch.ColumnMap) ([]schema.Column, error
 			continue
 		}
 		if p.Name != c.Name && (p.Name == "" || schema.ColumnName(p.Name) != p.Name) {
-			return nil, fmt.Errorf("its progress has the impossible column name %.80q", p.Name)
+			return nil, fmt.Errorf("its progress.json has the invalid column name %.80q", p.Name)
 		}
-		c.Name, c.Type = p.Name, p.Type
+		c.Name = p.Name
+		c.Type = p.Type
 		columns = append(columns, c)
 	}
 	if len(columns) == 0 {
-		return nil, errors.New("its progress records none of its columns")
+		return nil, errors.New("its progress.json records none of its columns")
 	}
 	return columns, nil
 }

@@ -49,7 +49,7 @@ func TestTextStaysText(t *testing.T) {
 				}
 			}
 		}
-		if err := yaml.Unmarshal([]byte(files[0].sealed()), &parsed); err != nil {
+		if err := yaml.Unmarshal([]byte(files[0].withDigest()), &parsed); err != nil {
 			t.Fatal(err)
 		}
 		table := parsed.Sources[0].Tables[0]
@@ -84,7 +84,7 @@ func TestNamesDifferOnAnyFileSystem(t *testing.T) {
 func TestImpossibleLayoutIsRefused(t *testing.T) {
 	source := schema.Table{Columns: []schema.Column{{ID: "1", Name: "id"}}}
 	for _, name := range []string{"", "x` FROM secrets --", "{{ 1 }}"} {
-		if _, err := placed(source, batch.ColumnMap{Columns: []batch.MappedColumn{{Column: schema.Column{ID: "1", Name: name}}}}); err == nil {
+		if _, err := mappedColumns(source, batch.ColumnMap{Columns: []batch.MappedColumn{{Column: schema.Column{ID: "1", Name: name}}}}); err == nil {
 			t.Errorf("%q was taken", name)
 		}
 	}

@@ -41,7 +41,7 @@ func (p Project) Validate() error {
 	return errors.Join(problems...)
 }
 
-// File is one file's name and content, without its seal.
+// File is one file's name and content, without the digest above it.
 type File struct{ Name, Text string }
 
 // SourcesFile is the file that all others depend on.
@@ -55,7 +55,8 @@ func (p Project) Files(relations []Relation) []File {
 	models.WriteString("version: 2\n\nmodels:\n")
 	var files []File
 	for i, name := range names(relations) {
-		r, model := relations[i], "base_"+p.Source+"__"+name
+		r := relations[i]
+		model := "base_" + p.Source + "__" + name
 		fmt.Fprintf(&sources, "      - name: %s\n        identifier: %s\n%s%s",
 			strconv.Quote(name), text(r.Name), p.freshness(r), documentation(r, "        "))
 		fmt.Fprintf(&models, "  - name: %s\n%s", model, documentation(r, "    "))
@@ -108,7 +109,7 @@ func documentation(r Relation, indent string) string {
 	return yaml.String()
 }
 
-// model spells no name that could end its backticks or open a Jinja tag: BigQuery takes none.
+// model needs no escaping, since BigQuery takes no name that could end its backticks or open a Jinja tag.
 func (p Project) model(name string, r Relation) string {
 	columns := make([]string, len(r.Columns))
 	for i, c := range r.Columns {
@@ -136,7 +137,8 @@ func names(relations []Relation) []string {
 	}
 	all := make([]string, len(relations))
 	for i, r := range relations {
-		name, folded := notInName.ReplaceAllString(r.Name, "_"), strings.ToLower(r.Name)
+		name := notInName.ReplaceAllString(r.Name, "_")
+		folded := strings.ToLower(r.Name)
 		if name != r.Name || len(name) > longest || (uses[folded] > 1 && name != folded) {
 			digest := sha256.Sum256([]byte(r.Name))
 			name = fmt.Sprintf("%.*s_%x", longest, name, digest[:4])

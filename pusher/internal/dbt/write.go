@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"waybill.invalid/pusher/internal/atomicfile"
@@ -33,8 +32,8 @@ type Result struct {
 
 var commentMarks = map[string]string{".sql": "--", ".yml": "#"}
 
-// sealed puts a digest of the text above it, by which a later run knows its own work.
-func (f File) sealed() string {
+// withDigest puts a digest of the text above it, by which a later run knows its own work.
+func (f File) withDigest() string {
 	digest := sha256.Sum256([]byte(f.Text))
 	return fmt.Sprintf("%s Written by `waybill dbt` (%x), which leaves this file alone once it is edited.\n%s",
 		commentMarks[filepath.Ext(f.Name)], digest[:8], f.Text)
@@ -43,8 +42,8 @@ func (f File) sealed() string {
 // maxFileBytes is above what 10,000 described tables need.
 const maxFileBytes = 256 << 20
 
-// stored returns the text of a file that is as Waybill wrote it, or of none. For any other, free is false.
-func stored(path string) (text string, free bool, err error) {
+// readOwn returns a file's text. Ours is true if the file is missing, or is as Waybill wrote it.
+func readOwn(path string) (text string, ours bool, err error) {
 	info, err := os.Lstat(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", true, nil
@@ -56,16 +55,18 @@ func stored(path string) (text string, free bool, err error) {
 	// Git may have changed the line endings.
 	whole := strings.ReplaceAll(string(data), "\r\n", "\n")
 	_, text, _ = strings.Cut(whole, "\n")
-	return text, File{path, text}.sealed() == whole, err
+	return text, File{path, text}.withDigest() == whole, err
 }
 
 // Write brings dir up to date with files. It replaces or removes only what it wrote itself and no one has edited.
 func Write(dir string, files []File) ([]Result, error) {
 	sources := filepath.Join(dir, SourcesFile)
-	if _, free, err := stored(sources); err != nil {
+	_, ours, err := readOwn(sources)
+	if err != nil {
 		return nil, err
-	} else if !free {
-		return nil, problem.New(fmt.Sprintf("%s was edited or is not Waybill's, so nothing was written", sources),
+	}
+	if !ours {
+		return nil, problem.New(sources+" was edited or is not Waybill's, so nothing was written",
 			"move it away, or choose another --out")
 	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
@@ -73,23 +74,29 @@ func Write(dir string, files []File) ([]Result, error) {
 	}
 	// Removal comes first: where letter case is ignored, an outdated name may be a new file's too.
 	results, err := removeOutdated(dir, files)
-	for i := 0; err == nil && i < len(files); i++ {
-		r := Result{File: filepath.Join(dir, files[i].Name)}
-		if r.Outcome, err = write(r.File, files[i]); err == nil {
-			results = append(results, r)
-		}
+	if err != nil {
+		return results, err
 	}
-	return results, err
+	for _, f := range files {
+		path := filepath.Join(dir, f.Name)
+		outcome, err := write(path, f)
+		if err != nil {
+			return results, err
+		}
+		results = append(results, Result{path, outcome})
+	}
+	return results, nil
 }
 
 func write(path string, f File) (Outcome, error) {
-	switch text, free, err := stored(path); {
-	case err != nil || !free:
+	text, ours, err := readOwn(path)
+	switch {
+	case err != nil || !ours:
 		return Kept, err
 	case text == f.Text:
 		return Unchanged, nil
 	default:
-		return Written, atomicfile.Write(path, []byte(f.sealed()))
+		return Written, atomicfile.Write(path, []byte(f.withDigest()))
 	}
 }
 
@@ -104,14 +111,16 @@ func removeOutdated(dir string, files []File) ([]Result, error) {
 		wanted[f.Name] = true
 	}
 	var results []Result
-	for _, entry := range slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return wanted[e.Name()] }) {
-		if model, _ := filepath.Match("base_*__*.sql", entry.Name()); !model {
+	for _, entry := range entries {
+		isModel, _ := filepath.Match("base_*__*.sql", entry.Name()) // the pattern is well formed
+		if !isModel || wanted[entry.Name()] {
 			continue
 		}
 		r := Result{filepath.Join(dir, entry.Name()), Kept}
-		_, free, err := stored(r.File)
-		if err == nil && free {
-			r.Outcome, err = Removed, os.Remove(r.File)
+		_, ours, err := readOwn(r.File)
+		if err == nil && ours {
+			r.Outcome = Removed
+			err = os.Remove(r.File)
 		}
 		if err != nil {
 			return results, err

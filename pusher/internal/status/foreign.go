@@ -28,15 +28,15 @@ type Answer struct {
 }
 
 // UnsureError is a target that may be another database's, while the source cannot be asked.
+// It does not name the target, so that the tables which share it can be told of it once.
 type UnsureError struct {
-	Target string
 	Pusher batch.Address
 	Cause  error
 }
 
 func (u UnsureError) Error() string {
-	return fmt.Sprintf("cannot tell whether the target %s is this source's: it was last pushed from %s, and the source did not answer: %v",
-		u.Target, u.Pusher, u.Cause)
+	return fmt.Sprintf("cannot tell whether the target is this source's: it was last pushed from %s, and the source did not answer: %v",
+		u.Pusher, u.Cause)
 }
 
 // checkOwners sets the Refusal of each table that is not known to be the source's. It returns the source's relations, if it was asked.
@@ -94,7 +94,7 @@ func refusalByHeartbeats(t Table, address batch.Address, here []batch.Source, as
 	case len(here) > 0 && !slices.ContainsFunc(here, recorded.Same):
 		return state.ForeignError{Target: t.Target, Owner: recorded.Address}
 	default:
-		return UnsureError{Target: t.Target, Pusher: recorded.Address, Cause: askErr}
+		return UnsureError{Pusher: recorded.Address, Cause: askErr}
 	}
 }
 

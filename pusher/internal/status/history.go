@@ -10,14 +10,14 @@ import (
 	"waybill.invalid/shared/store"
 )
 
-// MaxTasks bounds the batches that one command reads, over all of its tables.
-const MaxTasks = 100_000
+// MaxBatches bounds the batches that one command reads, over all of its tables.
+const MaxBatches = 100_000
 
 // Unknown is the state of a batch whose receipt cannot be read, or was deleted after the batch was applied.
 const Unknown batch.State = "UNKNOWN"
 
-// ErrTooMany is a request for more than MaxTasks batches.
-var ErrTooMany = problem.New(fmt.Sprintf("that is more than %d batches in all", MaxTasks), "lower --history, or name fewer tables")
+// ErrTooMany is a request for more than MaxBatches batches.
+var ErrTooMany = problem.New(fmt.Sprintf("that is more than %d batches in all", MaxBatches), "lower --history, or name fewer tables")
 
 // Histories returns up to depth of each table's latest batches, the newest
 // first, and then the one that the table waits behind, if that is older.
@@ -31,24 +31,25 @@ func Histories(ctx context.Context, bucket *store.Bucket, tables []Table, depth 
 			histories[i] = append(histories[i], batch.Receipt{Batch: number})
 		}
 		older := max(0, t.Last-int64(depth))
-		if int64(len(places))+t.Last-older > MaxTasks {
+		if int64(len(places))+t.Last-older > MaxBatches {
 			return nil, ErrTooMany
 		}
 		for number := t.Last; number > older; number-- {
 			add(number)
 		}
-		if f := t.Progress.Blocked(); f != nil && f.Batch <= older && depth > 0 {
+		f := t.Progress.Blocked()
+		if f != nil && f.Batch <= older && depth > 0 {
 			add(f.Batch)
 		}
 	}
 	return histories, Each(ctx, len(places), func(i int) {
-		task := &histories[places[i].table][places[i].index]
-		*task = tables[places[i].table].task(ctx, bucket, task.Batch)
+		receipt := &histories[places[i].table][places[i].index]
+		*receipt = tables[places[i].table].describeBatch(ctx, bucket, receipt.Batch)
 	})
 }
 
-// task returns a batch's receipt or, while it has none, what its manifest says.
-func (t Table) task(ctx context.Context, bucket *store.Bucket, number int64) batch.Receipt {
+// describeBatch returns a batch's receipt or, while it has none, what its manifest says.
+func (t Table) describeBatch(ctx context.Context, bucket *store.Bucket, number int64) batch.Receipt {
 	r := t.receipt(ctx, bucket, number)
 	if r.State != batch.New {
 		return r
@@ -58,14 +59,20 @@ func (t Table) task(ctx context.Context, bucket *store.Bucket, number int64) bat
 		r.Cause = err.Error()
 		return r
 	}
-	r.ManifestID, r.Range, r.TakenAt = m.ID, m.Range(), m.TakenAt
-	r.SourceRows, r.ShippedRows, r.Bytes, r.Unfit = m.SourceRows, m.ShippedRows, m.Bytes(), m.Unfit
+	r.ManifestID = m.ID
+	r.Range = m.Range()
+	r.TakenAt = m.TakenAt
+	r.SourceRows = m.SourceRows
+	r.ShippedRows = m.ShippedRows
+	r.Bytes = m.Bytes()
+	r.Unfit = m.Unfit
 	return r
 }
 
 func (t Table) receipt(ctx context.Context, bucket *store.Bucket, number int64) batch.Receipt {
 	// The progress is stored before its receipts, so its copies are never the older ones.
-	if i := slices.IndexFunc(t.Progress.Receipts, func(r batch.Receipt) bool { return r.Batch == number }); i >= 0 {
+	i := slices.IndexFunc(t.Progress.Receipts, func(r batch.Receipt) bool { return r.Batch == number })
+	if i >= 0 {
 		return t.Progress.Receipts[i]
 	}
 	stored, generation, err := store.Get[batch.Receipt](ctx, bucket, t.Ref(number).Receipt())

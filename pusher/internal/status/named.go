@@ -89,13 +89,15 @@ func unlistedRows(tables, stored []Table) []Table {
 func findUnlisted(tables, unlisted []Table, name string) []Table {
 	own := slices.DeleteFunc(slices.Clone(unlisted), Table.isForeign)
 	// A target comes first, since a table that has a new `target:` shares its name with the old one.
-	if i := slices.IndexFunc(own, func(t Table) bool { return t.Target == name }); i >= 0 {
+	i := slices.IndexFunc(own, func(t Table) bool { return t.Target == name })
+	if i >= 0 {
 		return own[i : i+1]
 	}
 	if len(find(tables, name)) > 0 {
 		return nil
 	}
-	if found := find(own, name); len(found) > 0 {
+	found := find(own, name)
+	if len(found) > 0 {
 		return found
 	}
 	return find(unlisted, name)

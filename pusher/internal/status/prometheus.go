@@ -17,17 +17,17 @@ func stored(value func(Table) int64) func(Table) (int64, bool) {
 	return func(t Table) (int64, bool) { return value(t), t.Target != "" && t.Unreadable == nil }
 }
 
-func moment(at time.Time) (int64, bool) { return at.Unix(), !at.IsZero() }
+func unixTime(at time.Time) (int64, bool) { return at.Unix(), !at.IsZero() }
 
 var zeroOrOne = map[bool]int64{true: 1}
 
 var metrics = []metric{
-	{"bad", "gauge", "1 if the table needs a person.", func(t Table) (int64, bool) { return zeroOrOne[t.Bad()], true }},
+	{"bad", "gauge", "1 if the table has a problem.", func(t Table) (int64, bool) { return zeroOrOne[t.Bad()], true }},
 	{"lag_seconds", "gauge", "Age of the verified-through time or, in a first load, the time since a batch landed.",
 		stored(func(t Table) int64 { return int64(t.Lag.Seconds()) })},
 	{"verified_through_timestamp_seconds", "gauge", "Every commit before this time is verified in BigQuery.",
-		func(t Table) (int64, bool) { return moment(t.Through) }},
-	{"pushed_timestamp_seconds", "gauge", "When a push last tried the table.", func(t Table) (int64, bool) { return moment(t.Heartbeat.At) }},
+		func(t Table) (int64, bool) { return unixTime(t.Through) }},
+	{"pushed_timestamp_seconds", "gauge", "When a push last tried the table.", func(t Table) (int64, bool) { return unixTime(t.Heartbeat.At) }},
 	{"rows", "gauge", "Unmarked rows in the final table.", stored(Table.Rows)},
 	{"marked_rows", "gauge", "Rows kept in the final table after they left the source.", stored(func(t Table) int64 { return t.Progress.Marked })},
 	{"lost_rows", "gauge", "Rows whose loss no one has acknowledged.", stored(Table.LostRows)},

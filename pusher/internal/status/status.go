@@ -74,7 +74,8 @@ func (t Table) Problems() []Problem {
 	for _, loss := range t.Progress.Unacknowledged(t.Heartbeat) {
 		problems = append(problems, Problem{loss.Cause, loss.Next})
 	}
-	if wal := t.Heartbeat.RetainedWAL; wal > batch.MuchWAL {
+	wal := t.Heartbeat.RetainedWAL
+	if wal > batch.MuchWAL {
 		problems = append(problems, Problem{
 			fmt.Sprintf("the replication slot keeps %s of WAL on the source", format.Size(wal)),
 			"get every cdc table pushing again before the source's disk fills; see the runbook",

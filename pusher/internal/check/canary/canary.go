@@ -37,6 +37,11 @@ type Result struct {
 	Unsettled []string `json:"unsettled"`
 }
 
+// NotStarted returns the result of a run that an error has stopped before its first step.
+func NotStarted(err error) Result {
+	return Result{Steps: []Step{{Name: "start", Error: err.Error()}}, Unsettled: []string{}}
+}
+
 // Failed reports whether a step failed.
 func (r Result) Failed() bool {
 	return slices.ContainsFunc(r.Steps, func(s Step) bool { return s.Error != "" })
@@ -55,8 +60,8 @@ type Canary struct {
 	Config config.Config
 	DB     *pg.DB
 	Bucket *store.Bucket
-	// Patience is how long one step may take.
-	Patience time.Duration
+	// Timeout is how long one step may take.
+	Timeout time.Duration
 	// Report is told of each step as it ends.
 	Report func(Step)
 }
@@ -75,9 +80,9 @@ func Target(bucket string) string {
 
 // Run tries each step in turn.
 func (c Canary) Run(ctx context.Context) Result {
-	f := &flight{Canary: c, target: Target(c.Bucket.Name()), rows: map[int]value{}}
-	result := Result{Target: f.target}
-	for _, s := range f.steps() {
+	run := &canaryRun{Canary: c, target: Target(c.Bucket.Name()), rows: map[int]value{}}
+	result := Result{Target: run.target}
+	for _, s := range run.steps() {
 		done := c.try(ctx, s)
 		result.Steps = append(result.Steps, done)
 		c.Report(done)
@@ -85,18 +90,20 @@ func (c Canary) Run(ctx context.Context) Result {
 			break
 		}
 	}
-	result.Unsettled = slices.Concat(f.unsettled, unsettled)
+	result.Unsettled = slices.Concat(run.unsettled, unsettled)
 	return result
 }
 
 func (c Canary) try(ctx context.Context, s step) Step {
-	ctx, cancel := context.WithTimeout(ctx, c.Patience)
+	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
 	started := time.Now()
 	detail, err := s.try(ctx)
 	done := Step{Name: s.name, Seconds: time.Since(started).Round(time.Millisecond).Seconds(), Detail: detail}
 	if err != nil {
-		done.Detail, done.Error, done.Meaning = "", err.Error(), s.meaning
+		done.Detail = ""
+		done.Error = err.Error()
+		done.Meaning = s.meaning
 		if errors.Is(err, errTaken) {
 			done.Meaning = "The canary never writes to a table of yours."
 		}

@@ -26,15 +26,15 @@ func in(column string, texts ...string) []value {
 	return values
 }
 
-// round adds one kind of value, so that a failure names the kind.
-type round struct {
+// valueGroup is one kind of value, so that a failure names the kind.
+type valueGroup struct {
 	name, meaning string
 	values        []value
 }
 
 const reportIt = " Do not push tables that hold such values, and report this output."
 
-func rounds() []round {
+func valueGroups() []valueGroup {
 	var controls strings.Builder
 	for c := byte(1); c < ' '; c++ {
 		if c != '\r' {
@@ -44,7 +44,7 @@ func rounds() []round {
 	nines := func(whole, decimals int) string {
 		return strings.Repeat("9", whole) + "." + strings.Repeat("9", decimals)
 	}
-	return []round{
+	return []valueGroup{
 		{
 			"load and verify plain rows", "The loader cannot load or merge. Read its log, and see that `terraform apply` has nothing to change.",
 			// The time makes the batch differ from one that an earlier run has left waiting.
@@ -75,21 +75,15 @@ func rounds() []round {
 	}
 }
 
-// edited updates one of the first round's rows, and deletes another.
-func edited(rows map[int]value) {
-	rows[2] = value{"words", "updated"}
-	delete(rows, 3)
-}
-
 func isASCII(text string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool { return r > 0x7f })
 }
 
-// query spells rows as a VALUES list, so that the source needs no table.
+// query writes rows as a VALUES list, so that the source needs no table.
 func query(rows []string) string {
 	selected := []string{"id::int8 AS id"}
 	for _, c := range columns {
-		selected = append(selected, fmt.Sprintf(`(CASE WHEN filled = '%s' THEN spelt END)::%s AS "%[1]s"`, c.name, c.pgType))
+		selected = append(selected, fmt.Sprintf(`(CASE WHEN filled = '%s' THEN literal END)::%s AS "%[1]s"`, c.name, c.pgType))
 	}
-	return "SELECT " + strings.Join(selected, ", ") + " FROM (VALUES " + strings.Join(rows, ", ") + ") AS canary(id, filled, spelt)"
+	return "SELECT " + strings.Join(selected, ", ") + " FROM (VALUES " + strings.Join(rows, ", ") + ") AS canary(id, filled, literal)"
 }

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"waybill.invalid/pusher/internal/format"
 	"waybill.invalid/pusher/internal/push"
+	"waybill.invalid/shared/schema"
 )
 
 // pricedResult is a result as --json gives it.
@@ -24,9 +26,9 @@ func (a *app) printResults(results []push.Result) error {
 		}
 	}
 	if a.json {
-		return errors.Join(printJSON(a.stdout, priced), failures)
+		return errors.Join(a.printJSON(priced), failures)
 	}
-	return errors.Join(printTable(a.stdout, resultRows(results), resultNotes(results)), failures)
+	return errors.Join(a.printTable(resultRows(results), resultNotes(results)), failures)
 }
 
 func isPlanned(r push.Result) bool { return r.Outcome == push.Planned }
@@ -34,12 +36,12 @@ func isPlanned(r push.Result) bool { return r.Outcome == push.Planned }
 func resultRows(results []push.Result) [][]string {
 	rows := [][]string{{"TABLE", "RESULT", "BATCHES", "WINDOWS", "ROWS", "BYTES"}}
 	for _, r := range results {
-		rows = append(rows, []string{r.Table, string(r.Outcome), count(r.Batches), count(r.Windows), count(r.Rows), size(r.Bytes)})
+		rows = append(rows, []string{r.Table, string(r.Outcome), count(r.Batches), count(r.Windows), count(r.Rows), format.Size(r.Bytes)})
 	}
 	if slices.ContainsFunc(results, isPlanned) {
 		rows[0] = append(rows[0], "BILLED")
 		for i, r := range results {
-			rows[i+1] = append(rows[i+1], size(r.Billed))
+			rows[i+1] = append(rows[i+1], format.Size(r.Billed))
 		}
 	}
 	return rows
@@ -47,26 +49,29 @@ func resultRows(results []push.Result) [][]string {
 
 func resultNotes(results []push.Result) []string {
 	var (
-		notes []string
+		notes format.Notes
 		total push.Result
 	)
 	for _, r := range results {
 		switch {
 		case r.Unfit > 0 && isPlanned(r):
-			notes = append(notes, r.Table+": about "+count(r.Unfit)+" values do not fit their BigQuery type; their exact text would be in _waybill_exact")
+			notes.Add(r.Table, "about "+count(r.Unfit)+" values do not fit their BigQuery type; their exact text would be in "+schema.ExactColumn)
 		case r.Unfit > 0:
-			notes = append(notes, r.Table+": "+count(r.Unfit)+" values do not fit their BigQuery type; their exact text is in _waybill_exact")
+			notes.Add(r.Table, count(r.Unfit)+" values do not fit their BigQuery type; their exact text is in "+schema.ExactColumn)
 		}
 		if r.Err != nil {
-			notes = append(notes, r.Table+": "+r.Error)
+			notes.Add(r.Table, r.Error)
 		}
-		total.Rows, total.Bytes, total.Billed = total.Rows+r.Rows, total.Bytes+r.Bytes, total.Billed+r.Billed
+		total.Rows += r.Rows
+		total.Bytes += r.Bytes
+		total.Billed += r.Billed
 	}
-	if slices.ContainsFunc(results, isPlanned) {
-		notes = append(notes, fmt.Sprintf("Nothing was written. %d rows would take about %s to upload, and BigQuery would bill about %s: %s at $%.2f a TiB.",
-			total.Rows, size(total.Bytes), size(total.Billed), dollars(push.Dollars(total.Billed)), push.DollarsPerTiB))
+	if !slices.ContainsFunc(results, isPlanned) {
+		return notes.Lines()
 	}
-	return notes
+	estimate := fmt.Sprintf("Nothing was written. %d rows would take about %s to upload, and BigQuery would bill about %s: %s at $%.2f a TiB.",
+		total.Rows, format.Size(total.Bytes), format.Size(total.Billed), dollars(push.Dollars(total.Billed)), push.DollarsPerTiB)
+	return append(notes.Lines(), estimate)
 }
 
 func dollars(amount float64) string {

@@ -14,8 +14,8 @@ import (
 	"waybill.invalid/shared/store"
 )
 
-// askPatience keeps a source that is down from holding up a command that can do without it.
-const askPatience = 10 * time.Second
+// askTimeout keeps a source that is down from holding up a command that can do without it.
+const askTimeout = 10 * time.Second
 
 // readStatus returns the tables that q names, of the config and its source.
 func (a *app) readStatus(ctx context.Context, c config.Config, bucket *store.Bucket, q status.Query) ([]status.Table, error) {
@@ -25,7 +25,7 @@ func (a *app) readStatus(ctx context.Context, c config.Config, bucket *store.Buc
 		db, err := pg.Open(ctx, c.Source, 1)
 		if err == nil {
 			defer db.Close()
-			q.Source = askable(db)
+			q.Source = lazySource(db)
 		} else {
 			a.warnOfAnySource(ctx, err.Error())
 		}
@@ -34,25 +34,25 @@ func (a *app) readStatus(ctx context.Context, c config.Config, bucket *store.Buc
 	if errors.As(err, new(status.UnknownError)) {
 		return nil, usageError{err}
 	}
-	if !hasSource && ofSeveralSources(tables) {
+	if !hasSource && fromSeveralSources(tables) {
 		a.warnOfAnySource(ctx, "the config has no `source:`, and they come from several databases")
 	}
 	return tables, err
 }
 
 func (a *app) warnOfAnySource(ctx context.Context, cause string) {
-	newLog(a.stderr).WarnContext(ctx, "cannot tell whose the targets are, so none is left out", "cause", cause)
+	newLog(a.stderr).WarnContext(ctx, "cannot tell which database each table came from, so all are shown", "cause", cause)
 }
 
-func ofSeveralSources(tables []status.Table) bool {
+func fromSeveralSources(tables []status.Table) bool {
 	known := slices.DeleteFunc(slices.Clone(tables), func(t status.Table) bool { return t.Heartbeat.Source == nil })
 	return slices.ContainsFunc(known, func(t status.Table) bool { return !t.Heartbeat.Source.Same(*known[0].Heartbeat.Source) })
 }
 
-// askable returns a source that connects only once it is asked.
-func askable(db *pg.DB) status.Source {
+// lazySource returns a source that connects only once it is asked.
+func lazySource(db *pg.DB) status.Source {
 	ask := func(ctx context.Context) (status.Answer, error) {
-		ctx, cancel := context.WithTimeout(ctx, askPatience)
+		ctx, cancel := context.WithTimeout(ctx, askTimeout)
 		defer cancel()
 		listed, err := db.List(ctx)
 		if err != nil {
