@@ -17,7 +17,8 @@ import (
 // numbered returns the first of name_2, name_3 and so on that is free.
 func numbered(name string, free func(string) bool) string {
 	for n := 2; ; n++ {
-		if other := fmt.Sprintf("%s_%d", name, n); free(other) {
+		other := fmt.Sprintf("%s_%d", name, n)
+		if free(other) {
 			return other
 		}
 	}
@@ -42,7 +43,8 @@ func separateTargets(tables []*table) {
 		owners[usual(t)] = cmp.Or(owners[usual(t)], t)
 	}
 	for _, t := range tables {
-		if owner := owners[usual(t)]; owner != t {
+		owner := owners[usual(t)]
+		if owner != t {
 			t.Target = numbered(usual(t), func(name string) bool { return owners[name] == nil })
 			owners[t.Target] = t
 			t.note("%s already lands as %s, so this one has a target of its own.", owner.Name, usual(t))
@@ -93,7 +95,8 @@ func (t *table) separateColumns(ctx context.Context, s *pg.Snapshot) error {
 		}
 		name := numbered(schema.ColumnName(c.Name), func(name string) bool { return !taken[folded(name)] })
 		taken[folded(name)] = true
-		t.Exclude, t.Computed = append(t.Exclude, c.Name), append(t.Computed, config.Computed{Name: name, SQL: pg.Ident(c.Name)})
+		t.Exclude = append(t.Exclude, c.Name)
+		t.Computed = append(t.Computed, config.Computed{Name: name, SQL: pg.Ident(c.Name)})
 		t.note("BigQuery cannot tell column %q from %q, so it lands as %s.", c.Name, owner, name)
 	}
 	return nil

@@ -10,8 +10,8 @@ import (
 )
 
 var (
-	// birth matches the names of columns that are set once, when a row is written.
-	birth = regexp.MustCompile(`(?i)creat|insert|added|logged|recorded|occurred|received|ingested|^(event_?)?(time|timestamp|ts|at)$`)
+	// setOnce matches the names of columns that are set once, when a row is written.
+	setOnce = regexp.MustCompile(`(?i)creat|insert|added|logged|recorded|occurred|received|ingested|^(event_?)?(time|timestamp|ts|at)$`)
 	// serial matches the name of an integer that counts rows.
 	serial = regexp.MustCompile(`(?i)^(id|seq|serial)$`)
 )
@@ -19,11 +19,11 @@ var (
 // chooseCursor takes an indexed column that never changes. Without one, the key bounds the windows.
 func (t *table) chooseCursor(sel *projection.Projection) {
 	keyless := len(sel.Shape.Key) == 0
-	var doubtful, unindexed []string
+	var candidates, unindexed []string
 	for _, f := range sel.Fields {
 		name := f.Source.Name
 		axis, _ := schema.AxisOf(f.Codec.Type)
-		fixed := (axis.Timed() && birth.MatchString(name)) || (keyless && serial.MatchString(name))
+		fixed := (axis.Timed() && setOnce.MatchString(name)) || (keyless && serial.MatchString(name))
 		switch {
 		case !f.BoundsWindows() || check.SoundsMutable(name) || strings.TrimSpace(name) != name:
 		case fixed && f.Source.Indexed:
@@ -33,7 +33,7 @@ func (t *table) chooseCursor(sel *projection.Projection) {
 		case fixed:
 			unindexed = append(unindexed, name)
 		case f.Source.Indexed && (axis.Timed() || keyless) && name != sel.Shape.Cursor:
-			doubtful = append(doubtful, name)
+			candidates = append(candidates, name)
 		}
 	}
 	if keyless {
@@ -42,8 +42,8 @@ func (t *table) chooseCursor(sel *projection.Projection) {
 	ordered := sel.Shape.Cursor != "" && sel.Shape.Axis().Type != schema.String && sel.Shape.Cursor != schema.HashColumn
 	switch {
 	case t.Cursor != "":
-	case len(doubtful) > 0:
-		t.note("If %q never changes, `cursor: %s` would cut the table by it.", doubtful[0], scalar(doubtful[0]))
+	case len(candidates) > 0:
+		t.note("If %q never changes, `cursor: %s` would cut the table by it.", candidates[0], scalar(candidates[0]))
 	case len(unindexed) > 0 && !ordered:
 		t.note("With an index on %q, `cursor: %s` would find new rows without reading the whole table.", unindexed[0], scalar(unindexed[0]))
 	case keyless:

@@ -9,8 +9,8 @@ import (
 	"waybill.invalid/pusher/internal/source/postgres/scan"
 )
 
-// keyFailsInHeirs reports whether a push would refuse the key, which no index enforces in the tables that inherit.
-func keyFailsInHeirs(ctx context.Context, s *pg.Snapshot, sel *projection.Projection) (bool, error) {
+// keyFailsInChildren reports whether a push would refuse the key, which no index enforces in the tables that inherit.
+func keyFailsInChildren(ctx context.Context, s *pg.Snapshot, sel *projection.Projection) (bool, error) {
 	if !sel.Inherited() {
 		return false, nil
 	}

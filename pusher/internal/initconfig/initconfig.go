@@ -109,8 +109,8 @@ func namePart(name string) string {
 
 func newTable(l catalog.Listed, role check.Role) *table {
 	t := &table{Table: config.Table{Name: namePart(l.Schema) + "." + namePart(l.Name), Schema: l.Schema, Relation: l.Name}, listed: l}
-	if kind, whole := map[catalog.Kind]string{catalog.View: "view", catalog.MaterializedView: "materialized view", catalog.Foreign: "foreign table"}[l.Kind]; whole {
-		t.leaveOut("A %s. To copy it, remove the # below: each push then reads all of it, unless you add `every`.", kind)
+	if !l.Kind.Versioned() {
+		t.leaveOut("A %s. To copy it, remove the # below: each push then reads all of it, unless you add `every`.", l.Kind)
 	}
 	for _, obstacle := range role.Obstacles(l) {
 		t.leaveOut("Left out, as %s. First run: %s", obstacle.Message, obstacle.Fix)
@@ -134,7 +134,7 @@ func (t *table) describe(ctx context.Context, db *pg.DB) error {
 		*t = untried
 		return t.chooseSettings(ctx, s)
 	})
-	// A passing failure must not leave a table out for good.
+	// A transient failure must not leave a table out for good.
 	if err != nil && (!read || ctx.Err() != nil || errors.Is(err, pg.ErrInterrupted) || errors.Is(err, pg.ErrLocked)) {
 		return fmt.Errorf("%s: %w", t.Name, err)
 	}
@@ -156,7 +156,7 @@ func (t *table) chooseSettings(ctx context.Context, s *pg.Snapshot) error {
 		t.leaveOut("Left out, as its key is excluded. To copy the other columns with no key, remove the # below.")
 		return nil
 	}
-	fails, err := keyFailsInHeirs(ctx, s, sel)
+	fails, err := keyFailsInChildren(ctx, s, sel)
 	if err != nil {
 		return err
 	}

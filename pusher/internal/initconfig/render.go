@@ -88,7 +88,7 @@ var (
 	keyword   = regexp.MustCompile(`(?i)^(null|true|false|yes|no|on|off|y|n)$`)
 )
 
-// scalar spells text for YAML, on one line.
+// scalar formats text for YAML, on one line.
 func scalar(text string) string {
 	switch {
 	case plainText.MatchString(text) && !keyword.MatchString(text):

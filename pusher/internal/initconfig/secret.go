@@ -18,7 +18,8 @@ var (
 )
 
 func isSecret(key string) bool {
-	if decoded, err := url.QueryUnescape(key); err == nil {
+	decoded, err := url.QueryUnescape(key)
+	if err == nil {
 		key = decoded
 	}
 	return slices.Contains(secretKeys, strings.ToLower(strings.TrimSpace(key)))

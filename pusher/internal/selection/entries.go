@@ -70,7 +70,8 @@ func resolve(t config.Table, listed []catalog.Listed) Entry {
 		t.Target = TargetOf(t, t.Schema, t.Relation)
 		return Entry{Table: t}
 	}
-	if i := indexOf(listed, Relation{t.Schema, t.Relation}); i >= 0 {
+	i := indexOf(listed, Relation{t.Schema, t.Relation})
+	if i >= 0 {
 		return newEntry(t, &listed[i])
 	}
 	var found []*catalog.Listed

@@ -159,7 +159,8 @@ func relationsBehind(target string, beat batch.Heartbeat) []Relation {
 		return []Relation{{beat.Schema, beat.Relation}}
 	}
 	var guesses []Relation
-	if schemaName, name, ok := strings.Cut(target, schemaSeparator); ok {
+	schemaName, name, ok := strings.Cut(target, schemaSeparator)
+	if ok {
 		guesses = append(guesses, Relation{schemaName, name})
 	}
 	return append(guesses, Relation{config.DefaultSchema, target})

@@ -48,7 +48,8 @@ func (labels Labels) Find(typed string) []int {
 		return nil
 	}
 	if labels.IsPattern(typed) {
-		if found := labels.matching(config.Table{Name: typed}); len(found) > 0 {
+		found := labels.matching(config.Table{Name: typed})
+		if len(found) > 0 {
 			return found
 		}
 	}
@@ -59,7 +60,8 @@ func (labels Labels) Find(typed string) []int {
 		func(l Label) bool { return Calls(l.Name, typed) },
 	}
 	for _, reading := range readings {
-		if i := slices.IndexFunc(labels, reading); i >= 0 {
+		i := slices.IndexFunc(labels, reading)
+		if i >= 0 {
 			return []int{i}
 		}
 	}

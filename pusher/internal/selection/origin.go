@@ -23,7 +23,8 @@ func PlaceID(of batch.Origin, number int16) string {
 func SchemaChanges(previous, now batch.Origin) []string {
 	var changes []string
 	for _, c := range now.Columns {
-		switch was, known := previous.Column(c.ID); {
+		was, known := previous.Column(c.ID)
+		switch {
 		case c.ValueDigest == "" || c.Computed():
 		case !known:
 			changes = append(changes, fmt.Sprintf("column %q was added", c.Name))

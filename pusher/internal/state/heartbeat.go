@@ -52,7 +52,8 @@ func SaveHeartbeat(ctx context.Context, bucket *store.Bucket, target string, bea
 		next.Version = batch.Version
 		next.KeepAcknowledged(stored)
 		next.KeepAcknowledged(beat)
-		if _, err := store.Save(ctx, bucket, name, generation, next); !errors.Is(err, store.ErrChanged) {
+		_, err = store.Save(ctx, bucket, name, generation, next)
+		if !errors.Is(err, store.ErrChanged) {
 			return err
 		}
 	}

@@ -7,6 +7,9 @@ import (
 	"math"
 )
 
+// Shapes are checked as they are read, and never built. A general decoder such as go-geom's allocates
+// whatever a count asks for, recurses without limit, and drops the SRID of a multipoint's members.
+
 const (
 	wgs84           = 4326
 	sridFlag        = 0x20000000 // in the type word of PostGIS's extended WKB
@@ -92,7 +95,7 @@ func (r *wkbReader) take(n int) []byte {
 	return taken
 }
 
-func (r *wkbReader) pass(n int) []byte {
+func (r *wkbReader) copyOut(n int) []byte {
 	taken := r.take(n)
 	r.out = hex.AppendEncode(r.out, taken)
 	return taken
@@ -121,7 +124,7 @@ func (r *wkbReader) geometry(want shape, depth int) bool {
 }
 
 func (r *wkbReader) header() (shape, bool) {
-	switch r.pass(1)[0] {
+	switch r.copyOut(1)[0] {
 	case 0:
 		r.order = binary.BigEndian
 	case 1:
@@ -142,7 +145,7 @@ func (r *wkbReader) header() (shape, bool) {
 
 // each reads a count and that many items.
 func (r *wkbReader) each(item func() bool) bool {
-	for range r.order.Uint32(r.pass(4)) {
+	for range r.order.Uint32(r.copyOut(4)) {
 		if !item() || r.short {
 			return false
 		}
@@ -151,7 +154,7 @@ func (r *wkbReader) each(item func() bool) bool {
 }
 
 func (r *wkbReader) position() position {
-	return position{math.Float64frombits(r.order.Uint64(r.pass(8))), math.Float64frombits(r.order.Uint64(r.pass(8)))}
+	return position{math.Float64frombits(r.order.Uint64(r.copyOut(8))), math.Float64frombits(r.order.Uint64(r.copyOut(8)))}
 }
 
 func (r *wkbReader) path(owner shape) bool {

@@ -66,8 +66,11 @@ func (r *wktReader) body(kind shape, depth int) bool {
 }
 
 func (r *wktReader) list(item func() bool) bool {
-	for more := r.accept("("); more && item(); {
-		if more = r.accept(","); !more {
+	if !r.accept("(") {
+		return false
+	}
+	for item() {
+		if !r.accept(",") {
 			return r.accept(")")
 		}
 	}
@@ -84,10 +87,11 @@ func (r *wktReader) position(p *path) bool {
 	for i := range next {
 		start := bytes.TrimLeft(r.rest, wktSpace)
 		r.rest = bytes.TrimLeft(start, "0123456789+-.eE")
-		var err error
-		if next[i], err = strconv.ParseFloat(string(start[:len(start)-len(r.rest)]), 64); err != nil {
+		number, err := strconv.ParseFloat(string(start[:len(start)-len(r.rest)]), 64)
+		if err != nil {
 			return false
 		}
+		next[i] = number
 	}
 	p.add(next)
 	return next.onEarth()
