@@ -126,6 +126,9 @@ func TestGetTellsAbsentInvalidAndUnreadableApart(t *testing.T) {
 }
 
 func TestListsGoPastTheFirstPage(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	bucket, _ := open(t)
 	const stored = 1010
 	for number := range int64(stored) {

@@ -259,6 +259,9 @@ func TestListing(t *testing.T) {
 }
 
 func TestAPageHoldsAThousand(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	f := start(t)
 	for i := range 1001 {
 		w := f.Object(fmt.Sprint(i)).NewWriter(t.Context())
