@@ -31,7 +31,8 @@ func wantFailureAsJSON(t *testing.T, r *rig.Rig, code int, text string, commands
 	for _, command := range commands {
 		result := r.Run(append(strings.Fields(command), "--json")...)
 		var said string
-		switch name, _, _ := strings.Cut(command, " "); {
+		name, _, _ := strings.Cut(command, " ")
+		switch {
 		case name == "push" || name == "audit" || name == "retry":
 			item := printedJSON[[]struct{ Outcome, Result, Error string }](t, result, code)[0]
 			if item.Outcome == "failed" || item.Result == "failed" {
@@ -85,7 +86,7 @@ func TestAnErrorThatTablesShareIsSaidOnce(t *testing.T) {
 	}
 
 	const fix = "check the source's host and port"
-	wantFailureAsJSON(t, r, 1, fix, "push", "push *", "audit", "check")
+	wantFailureAsJSON(t, r, 1, fix, "push", "push *", "audit", "check", "cdc setup")
 	wantOnce(fix, "status")
 	for _, summary := range statusOf(t, r, 1) {
 		if len(summary.Problems) != 1 {

@@ -21,7 +21,8 @@ func (t *tableCheck) adviseKeyAndCursor(sel *projection.Projection) {
 	shape := sel.Shape
 	switch {
 	case len(shape.Key) == 0 && shape.Cursor == "":
-		t.advise("there is no key and no cursor, so an update or a delete ships the whole table again", "add a primary key, or set `key` or `cursor`")
+		t.advise("there is no key and no cursor, so an update or a delete ships the whole table again",
+			"add a primary key, or set `key` or `cursor`")
 	case len(shape.Key) == 0:
 		t.advise("there is no key, so an updated row counts as one deleted and one added", "add a primary key, or name unique columns in `key`")
 	case !sel.KeyProven:

@@ -14,6 +14,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"google.golang.org/api/googleapi"
 
+	"waybill.invalid/pusher/internal/problem"
+	"waybill.invalid/pusher/internal/push"
 	"waybill.invalid/pusher/internal/source/postgres/conninfo"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 )
@@ -104,7 +106,16 @@ func BucketFix(err error) string {
 	}
 }
 
-// IsBucketError reports whether Cloud Storage has refused a request, or has not been reached.
-func IsBucketError(err error) bool {
-	return errors.As(err, new(*googleapi.Error)) || errors.As(err, new(*url.Error)) || errors.Is(err, storage.ErrBucketNotExist)
+// WithFix adds the usual fix to a failure to reach the source or the bucket, unless it has one.
+func WithFix(err error) error {
+	switch {
+	case errors.As(err, new(problem.Error)):
+		return err
+	case errors.As(err, new(push.SourceError)), errors.As(err, new(*pgconn.ConnectError)):
+		return problem.Wrap(err, ConnectionFix(err))
+	case errors.As(err, new(*googleapi.Error)), errors.As(err, new(*url.Error)), errors.Is(err, storage.ErrBucketNotExist):
+		return problem.Wrap(err, BucketFix(err))
+	default:
+		return err
+	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"waybill.invalid/pusher/internal/check"
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/push"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
@@ -81,7 +82,7 @@ func Main(ctx context.Context, version string, args []string, stdout, stderr io.
 		return exitOK
 	}
 	if !errors.Is(err, errReported) {
-		a.reportError(command, args, withFix(err))
+		a.reportError(command, args, check.WithFix(err))
 	}
 	if !a.started || errors.As(err, new(usageError)) || errors.Is(err, push.ErrUsage) || errors.Is(err, pg.ErrBadURL) {
 		return exitUsage

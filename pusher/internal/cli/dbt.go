@@ -61,7 +61,8 @@ func (a *app) dbtCommand() *cobra.Command {
 	flags.StringVarP(&out, "out", "o", "models/waybill", "the `DIR` to write to")
 	flags.StringVar(&project.Source, "source-name", "waybill", "the source's `NAME` in dbt")
 	flags.StringVar(&project.Dataset, "dataset", "waybill", "the final `DATASET`, unless the dbt variable NAME_dataset is set")
-	flags.StringVar(&project.GoogleProject, "project", "", "its `PROJECT`, unless the dbt variable NAME_project is set (default: that of dbt's target)")
+	flags.StringVar(&project.GoogleProject, "project", "",
+		"its `PROJECT`, unless the dbt variable NAME_project is set (default: that of dbt's target)")
 	return command
 }
 

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"errors"
-
 	"github.com/spf13/cobra"
 
 	"waybill.invalid/pusher/internal/audit"
@@ -13,20 +11,6 @@ import (
 	"waybill.invalid/pusher/internal/status"
 	"waybill.invalid/shared/batch"
 )
-
-// withFix adds the usual fix to a failure to reach the source or the bucket.
-func withFix(err error) error {
-	switch {
-	case errors.As(err, new(problem.Error)):
-		return err
-	case errors.As(err, new(push.SourceError)):
-		return problem.Wrap(err, check.ConnectionFix(err))
-	case check.IsBucketError(err):
-		return problem.Wrap(err, check.BucketFix(err))
-	default:
-		return err
-	}
-}
 
 // printFailure gives --json an answer when a command has ended before it had any results.
 // The answer has the shape of the results, so that a script needs one parser.

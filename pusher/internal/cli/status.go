@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"waybill.invalid/pusher/internal/check"
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/format"
 	"waybill.invalid/pusher/internal/status"
@@ -65,10 +66,12 @@ func (a *app) statusCommand() *cobra.Command {
 		},
 	}
 	flags := command.Flags()
-	flags.IntVar(&r.history, "history", 0, fmt.Sprintf("show the latest `N` batches of each table (default %d for a named table)", namedHistory))
+	flags.IntVar(&r.history, "history", 0,
+		fmt.Sprintf("show the latest `N` batches of each table (default %d for a named table)", namedHistory))
 	flags.BoolVar(&r.watch, "watch", false, "refresh the status until interrupted")
 	flags.DurationVar(&r.interval, "interval", 15*time.Second, "the time between refreshes under --watch")
-	flags.BoolVar(&r.prometheus, "prometheus", false, "print metrics for node_exporter's textfile collector, and exit with 0 whatever they say")
+	flags.BoolVar(&r.prometheus, "prometheus", false,
+		"print metrics for node_exporter's textfile collector, and exit with 0 whatever they say")
 	return command
 }
 
@@ -148,7 +151,7 @@ func (a *app) watchHeader(run int, interval time.Duration) string {
 func (a *app) warnOfUnreadStatus(ctx context.Context, cause error) error {
 	newLog(a.stderr).WarnContext(ctx, "status not read", "cause", cause.Error())
 	if a.json {
-		return a.printJSON(failedStatus(withFix(cause)))
+		return a.printJSON(failedStatus(check.WithFix(cause)))
 	}
 	return nil
 }

@@ -17,6 +17,7 @@ import (
 	"waybill.invalid/pusher/internal/catalog"
 	"waybill.invalid/pusher/internal/check"
 	"waybill.invalid/pusher/internal/config"
+	"waybill.invalid/pusher/internal/problem"
 	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/pusher/internal/source/postgres/projection"
@@ -56,7 +57,7 @@ func Inspect(ctx context.Context, db *pg.DB, url, bucket string) (Draft, error) 
 	d.PasswordRemoved = d.source != strings.TrimSpace(url)
 	role, err := check.ReadRole(ctx, db)
 	if err != nil {
-		return d, fmt.Errorf("%w\nTo fix it: %s", err, check.ConnectionFix(err))
+		return d, problem.Wrap(err, check.ConnectionFix(err))
 	}
 	listed, err := db.List(ctx)
 	if err != nil {

@@ -21,7 +21,10 @@ const (
 
 // legend gives each stage its words and its colour.
 var legend = [...]struct{ Name, Tone string }{
-	verified: {"verified", "good"}, toShip: {"still to ship", "quiet"}, shipped: {"shipped, not yet verified", "busy"}, failed: {"failed", "bad"},
+	verified: {"verified", "good"},
+	toShip:   {"still to ship", "quiet"},
+	shipped:  {"shipped, not yet verified", "busy"},
+	failed:   {"failed", "bad"},
 }
 
 // coverage is a table's windows from the lowest to the highest, as a bar.

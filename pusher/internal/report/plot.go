@@ -16,7 +16,10 @@ import (
 const maxBars = 60
 
 // steps are the spans of time that a bar may stand for. Beyond them it doubles.
-var steps = []time.Duration{time.Minute, 5 * time.Minute, 15 * time.Minute, 30 * time.Minute, time.Hour, 3 * time.Hour, 6 * time.Hour, 24 * time.Hour}
+var steps = []time.Duration{
+	time.Minute, 5 * time.Minute, 15 * time.Minute, 30 * time.Minute,
+	time.Hour, 3 * time.Hour, 6 * time.Hour, 24 * time.Hour,
+}
 
 // plot is a bar chart over time. Path draws it in a box that is 10 wide for each of Bars, and 100 high.
 type plot struct {

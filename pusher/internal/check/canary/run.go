@@ -108,7 +108,8 @@ func (run *canaryRun) pause(ctx context.Context) error {
 }
 
 func (run *canaryRun) createTwice(ctx context.Context) (string, error) {
-	_, err := store.Save(ctx, run.Bucket, batch.HeartbeatName(run.target), store.Absent, batch.Heartbeat{Version: batch.Version, Name: name, Paused: true})
+	beat := batch.Heartbeat{Version: batch.Version, Name: name, Paused: true}
+	_, err := store.Save(ctx, run.Bucket, batch.HeartbeatName(run.target), store.Absent, beat)
 	switch {
 	case errors.Is(err, store.ErrChanged):
 		return "", nil

@@ -51,10 +51,11 @@ func valueGroups() []valueGroup {
 			in("words", "plain", "to be updated", "to be deleted", time.Now().UTC().Format(time.RFC3339Nano)),
 		},
 		{
-			"quoted text, control characters, edge spaces, U+FEFF, empty BYTES", "BigQuery reads CSV otherwise than Waybill expects." + reportIt,
+			"quoted text, control characters, edge spaces, U+FEFF, empty BYTES",
+			"BigQuery reads CSV differently from what Waybill expects." + reportIt,
 			slices.Concat(
-				in("words", "", "~", "~x", "NULL", `\N`, `a "quoted", text`, `"`, "one\ntwo", "one\r\ntwo", "\r", controls.String()+"\x7f", "  edges  ", " ", "\t",
-					"\ufeffmark", "é 漢 😀 \u2028"),
+				in("words", "", "~", "~x", "NULL", `\N`, `a "quoted", text`, `"`, "one\ntwo", "one\r\ntwo", "\r", controls.String()+"\x7f",
+					"  edges  ", " ", "\t", "\ufeffmark", "é 漢 😀 \u2028"),
 				in("bytes", `\x`, `\x00ff0d0a`)),
 		},
 		{
@@ -67,7 +68,8 @@ func valueGroups() []valueGroup {
 				in("day", "0001-01-01", "9999-12-31", "-infinity"), in("clock", "23:59:59.999999", "24:00:00")),
 		},
 		{
-			"JSON with wide numbers, and arrays", "BigQuery refuses or alters a value under `types: JSON` or `ARRAY`. Keep such columns as STRING, the default.",
+			"JSON with wide numbers, and arrays",
+			"BigQuery refuses or alters a value under `types: JSON` or `ARRAY`. Keep such columns as STRING, the default.",
 			slices.Concat(
 				in("document", `{"a": [1, 2.5, "x\n", null]}`, `{"wide": 123456789012345678901234567890.123456789}`, `{"twice": 1, "twice": 2}`, `null`),
 				in("list", "{}", "{-9223372036854775808,9223372036854775807}", "{1,NULL}")),
