@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -13,6 +14,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"google.golang.org/api/googleapi"
 
+	"waybill.invalid/pusher/internal/problem"
+	"waybill.invalid/pusher/internal/push"
 	"waybill.invalid/pusher/internal/source/postgres/conninfo"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 )
@@ -100,5 +103,19 @@ func BucketFix(err error) string {
 		return "the pusher's account needs storage.objectViewer on the bucket and storage.objectUser on tables/, which `terraform apply` grants"
 	default:
 		return "check GOOGLE_APPLICATION_CREDENTIALS, that its certificate or token has not expired, and HTTPS_PROXY if this host needs one"
+	}
+}
+
+// WithFix adds the usual fix to a failure to reach the source or the bucket, unless it has one.
+func WithFix(err error) error {
+	switch {
+	case errors.As(err, new(problem.Error)):
+		return err
+	case errors.As(err, new(push.SourceError)), errors.As(err, new(*pgconn.ConnectError)):
+		return problem.Wrap(err, ConnectionFix(err))
+	case errors.As(err, new(*googleapi.Error)), errors.As(err, new(*url.Error)), errors.Is(err, storage.ErrBucketNotExist):
+		return problem.Wrap(err, BucketFix(err))
+	default:
+		return err
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"waybill.invalid/pusher/internal/catalog"
 	"waybill.invalid/pusher/internal/check"
 	"waybill.invalid/pusher/internal/config"
+	"waybill.invalid/pusher/internal/problem"
 	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
@@ -57,7 +58,7 @@ func Inspect(ctx context.Context, db *pg.DB, url, bucket string) (Draft, error) 
 	d.PasswordRemoved = d.source != strings.TrimSpace(url)
 	role, err := check.ReadRole(ctx, db)
 	if err != nil {
-		return d, fmt.Errorf("%w\nTo fix it: %s", err, check.ConnectionFix(err))
+		return d, problem.Wrap(err, check.ConnectionFix(err))
 	}
 	listed, err := db.List(ctx)
 	if err != nil {
@@ -110,8 +111,8 @@ func namePart(name string) string {
 
 func newTable(l catalog.Listed, role check.Role) *table {
 	t := &table{Table: config.Table{Name: namePart(l.Schema) + "." + namePart(l.Name), Schema: l.Schema, Relation: l.Name}, listed: l}
-	if kind, whole := map[catalog.Kind]string{catalog.View: "view", catalog.MaterializedView: "materialized view", catalog.Foreign: "foreign table"}[l.Kind]; whole {
-		t.leaveOut("A %s. To copy it, remove the # below: each push then reads all of it, unless you add `every`.", kind)
+	if !l.Kind.Versioned() {
+		t.leaveOut("A %s. To copy it, remove the # below: each push then reads all of it, unless you add `every`.", l.Kind)
 	}
 	for _, obstacle := range role.Obstacles(l) {
 		t.leaveOut("Left out, as %s. First run: %s", obstacle.Message, obstacle.Fix)
@@ -135,7 +136,7 @@ func (t *table) describe(ctx context.Context, db *pg.DB) error {
 		*t = untried
 		return t.chooseSettings(ctx, s)
 	})
-	// A passing failure must not leave a table out for good.
+	// A transient failure must not leave a table out for good.
 	if err != nil && (!read || ctx.Err() != nil || errors.Is(err, source.ErrInterrupted) || errors.Is(err, source.ErrLocked)) {
 		return fmt.Errorf("%s: %w", t.Name, err)
 	}
@@ -157,7 +158,7 @@ func (t *table) chooseSettings(ctx context.Context, s *pg.Snapshot) error {
 		t.leaveOut("Left out, as its key is excluded. To copy the other columns with no key, remove the # below.")
 		return nil
 	}
-	fails, err := keyFailsInHeirs(ctx, s, sel)
+	fails, err := keyFailsInChildren(ctx, s, sel)
 	if err != nil {
 		return err
 	}

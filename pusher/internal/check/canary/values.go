@@ -26,15 +26,15 @@ func in(column string, texts ...string) []value {
 	return values
 }
 
-// round adds one kind of value, so that a failure names the kind.
-type round struct {
+// valueGroup is one kind of value, so that a failure names the kind.
+type valueGroup struct {
 	name, meaning string
 	values        []value
 }
 
 const reportIt = " Do not push tables that hold such values, and report this output."
 
-func rounds() []round {
+func valueGroups() []valueGroup {
 	var controls strings.Builder
 	for c := byte(1); c < ' '; c++ {
 		if c != '\r' {
@@ -44,17 +44,18 @@ func rounds() []round {
 	nines := func(whole, decimals int) string {
 		return strings.Repeat("9", whole) + "." + strings.Repeat("9", decimals)
 	}
-	return []round{
+	return []valueGroup{
 		{
 			"load and verify plain rows", "The loader cannot load or merge. Read its log, and see that `terraform apply` has nothing to change.",
 			// The time makes the batch differ from one that an earlier run has left waiting.
 			in("words", "plain", "to be updated", "to be deleted", time.Now().UTC().Format(time.RFC3339Nano)),
 		},
 		{
-			"quoted text, control characters, edge spaces, U+FEFF, empty BYTES", "BigQuery reads CSV otherwise than Waybill expects." + reportIt,
+			"quoted text, control characters, edge spaces, U+FEFF, empty BYTES",
+			"BigQuery reads CSV differently from what Waybill expects." + reportIt,
 			slices.Concat(
-				in("words", "", "~", "~x", "NULL", `\N`, `a "quoted", text`, `"`, "one\ntwo", "one\r\ntwo", "\r", controls.String()+"\x7f", "  edges  ", " ", "\t",
-					"\ufeffmark", "é 漢 😀 \u2028"),
+				in("words", "", "~", "~x", "NULL", `\N`, `a "quoted", text`, `"`, "one\ntwo", "one\r\ntwo", "\r", controls.String()+"\x7f",
+					"  edges  ", " ", "\t", "\ufeffmark", "é 漢 😀 \u2028"),
 				in("bytes", `\x`, `\x00ff0d0a`)),
 		},
 		{
@@ -67,7 +68,8 @@ func rounds() []round {
 				in("day", "0001-01-01", "9999-12-31", "-infinity"), in("clock", "23:59:59.999999", "24:00:00")),
 		},
 		{
-			"JSON with wide numbers, and arrays", "BigQuery refuses or alters a value under `types: JSON` or `ARRAY`. Keep such columns as STRING, the default.",
+			"JSON with wide numbers, and arrays",
+			"BigQuery refuses or alters a value under `types: JSON` or `ARRAY`. Keep such columns as STRING, the default.",
 			slices.Concat(
 				in("document", `{"a": [1, 2.5, "x\n", null]}`, `{"wide": 123456789012345678901234567890.123456789}`, `{"twice": 1, "twice": 2}`, `null`),
 				in("list", "{}", "{-9223372036854775808,9223372036854775807}", "{1,NULL}")),
@@ -75,21 +77,15 @@ func rounds() []round {
 	}
 }
 
-// edited updates one of the first round's rows, and deletes another.
-func edited(rows map[int]value) {
-	rows[2] = value{"words", "updated"}
-	delete(rows, 3)
-}
-
 func isASCII(text string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool { return r > 0x7f })
 }
 
-// query spells rows as a VALUES list, so that the source needs no table.
+// query writes rows as a VALUES list, so that the source needs no table.
 func query(rows []string) string {
 	selected := []string{"id::int8 AS id"}
 	for _, c := range columns {
-		selected = append(selected, fmt.Sprintf(`(CASE WHEN filled = '%s' THEN spelt END)::%s AS "%[1]s"`, c.name, c.pgType))
+		selected = append(selected, fmt.Sprintf(`(CASE WHEN filled = '%s' THEN literal END)::%s AS "%[1]s"`, c.name, c.pgType))
 	}
-	return "SELECT " + strings.Join(selected, ", ") + " FROM (VALUES " + strings.Join(rows, ", ") + ") AS canary(id, filled, spelt)"
+	return "SELECT " + strings.Join(selected, ", ") + " FROM (VALUES " + strings.Join(rows, ", ") + ") AS canary(id, filled, literal)"
 }
