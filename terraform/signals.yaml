@@ -17,7 +17,7 @@ alerts:
     severity: ERROR
     fields: [table, next]
     advice: >-
-      The table has not been stamped and loaded in time; `*` means that the pusher has never run.
+      The table has not been read and loaded in time; `*` means that the pusher has never run.
       On the pusher's host run `systemctl status waybill.timer`, `journalctl -u waybill.service`
       and `waybill check`. Do not purge the source until the table has caught up.
   table_damaged:

@@ -106,7 +106,7 @@ func TestSurroundingsWeekendWithoutALink(t *testing.T) {
 		t.Fatalf("%d batches, want the first alone", n)
 	}
 	backdate(t, r, 60*60)
-	wantSweepAlerts(t, r, "table_stale", "not stamped")
+	wantSweepAlerts(t, r, "table_stale", "not read for")
 
 	link.down.Store(false)
 	r.Push()

@@ -101,7 +101,7 @@ func TestSweeperReportsSilence(t *testing.T) {
 	backdate(t, r, 110)
 	wantSweepAlerts(t, r, "table_stale")
 	backdate(t, r, 20)
-	wantSweepAlerts(t, r, "table_stale", "not stamped")
+	wantSweepAlerts(t, r, "table_stale", "not read for")
 	// An idle run is enough to end the alert.
 	r.Push()
 	wantSweepAlerts(t, r, "table_stale")
@@ -111,7 +111,7 @@ func TestSweeperReportsSilence(t *testing.T) {
 	backdate(t, r, 25*60)
 	wantSweepAlerts(t, r, "table_stale")
 	backdate(t, r, 2*60)
-	wantSweepAlerts(t, r, "table_stale", "not stamped")
+	wantSweepAlerts(t, r, "table_stale", "not read for")
 }
 
 func TestSweeperReportsAPusherThatRunsButFails(t *testing.T) {

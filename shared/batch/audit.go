@@ -29,7 +29,7 @@ type AuditRef struct{ Target, ID string }
 // Request returns the name of the audit.
 func (r AuditRef) Request() string { return AuditsPrefix(r.Target) + r.ID + ".request.json" }
 
-// Answer returns the name of the function's answer.
+// Answer returns the name of the loader's answer.
 func (r AuditRef) Answer() string { return AnswersPrefix(r.Target) + r.ID + ".answer.json" }
 
 // AuditsPrefix starts the names of a table's audits.
@@ -47,7 +47,7 @@ func ParseAuditRef(object string) (AuditRef, bool) {
 	return AuditRef{match[1], match[2]}, true
 }
 
-// Audit asks the function to compare some windows of a final table with the
+// Audit asks the loader to compare some windows of a final table with the
 // source's rows, which are in its parts. Without parts or a hold, the windows are only counted.
 type Audit struct {
 	Version int    `json:"version"`
@@ -120,7 +120,8 @@ func (a Audit) Validate(ref AuditRef) error {
 	if err := a.Table.Validate(); err != nil {
 		return fmt.Errorf("schema: %w", err)
 	}
-	axis, spans := a.Table.Axis(), a.Spans()
+	axis := a.Table.Axis()
+	spans := a.Spans()
 	if a.Before != nil && !axis.Holds(*a.Before) {
 		return errors.New("before is a bound that the cursor cannot hold")
 	}
@@ -130,69 +131,4 @@ func (a Audit) Validate(ref AuditRef) error {
 		}
 	}
 	return Manifest{Target: a.Target, Batch: a.Batch, Parts: a.Parts}.validateParts()
-}
-
-// Answer is what the function has found. It holds counts and keys, and no other value.
-type Answer struct {
-	Version int `json:"version"`
-	// Error is why nothing was compared, and Passing says that asking again may help.
-	Error     string `json:"error,omitempty"`
-	Transient bool   `json:"passing,omitempty"`
-	// Broken says what was dropped from the final table, so that nothing could be compared.
-	Broken string `json:"broken,omitempty"`
-	// Windows follow those of the audit.
-	Windows     []Comparison `json:"windows,omitempty"`
-	Totals      *Totals      `json:"totals,omitempty"`
-	BytesBilled int64        `json:"bytes_billed"`
-}
-
-// Comparison is one window of the source, set against its unmarked rows in BigQuery.
-type Comparison struct {
-	Source int64 `json:"source"`
-	Stored int64 `json:"stored"`
-	// Versions sums those of the stored rows.
-	Versions int64 `json:"versions,string"`
-	Damage
-	// Unpushed counts the source's rows that may be newer than the batch and are not stored; Early, those of them below Before.
-	Unpushed int64 `json:"unpushed"`
-	Early    int64 `json:"early"`
-	// EarlyDifferent counts the different rows below Before.
-	EarlyDifferent int64 `json:"early_different"`
-	// Gone counts the stored rows that may have left the source since the batch.
-	Gone int64 `json:"gone"`
-}
-
-// Damage is the rows in which BigQuery differs from what was shipped to it.
-type Damage struct {
-	Missing   Finding `json:"missing"`
-	Extra     Finding `json:"extra"`
-	Doubled   Finding `json:"doubled"`
-	Different Finding `json:"different"`
-}
-
-// Finding is the rows with one kind of damage.
-type Finding struct {
-	Rows int64    `json:"rows"`
-	Keys []string `json:"keys,omitempty"`
-}
-
-// DamageKinds names the findings of a Damage, in the order of Findings.
-var DamageKinds = []string{"missing", "extra", "doubled", "different"}
-
-// Findings returns one finding for each of DamageKinds.
-func (d *Damage) Findings() []*Finding {
-	return []*Finding{&d.Missing, &d.Extra, &d.Doubled, &d.Different}
-}
-
-// Count adds up the damaged rows.
-func (d *Damage) Count() int64 {
-	return d.Missing.Rows + d.Extra.Rows + d.Doubled.Rows + d.Different.Rows
-}
-
-// Totals counts a final table's rows, as they are and as the ledger records them.
-type Totals struct {
-	Unmarked         int64 `json:"unmarked"`
-	Marked           int64 `json:"marked"`
-	RecordedUnmarked int64 `json:"recorded_unmarked"`
-	RecordedMarked   int64 `json:"recorded_marked"`
 }

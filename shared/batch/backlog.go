@@ -6,7 +6,7 @@ import "slices"
 type Backlog struct {
 	// Batches counts them.
 	Batches int `json:"batches"`
-	// Shipped is where they hold rows, and Lost where they say that rows may have gone.
+	// Shipped is where they hold rows, and MayHaveDeletes where they say that rows may have gone.
 	Shipped        []Span `json:"shipped,omitempty"`
 	MayHaveDeletes []Span `json:"lost,omitempty"`
 	// DeletesBetween says that rows may have gone after the first of them was taken.
@@ -15,7 +15,7 @@ type Backlog struct {
 	Unreadable bool `json:"unreadable,omitempty"`
 	// Replacement is the newest of them that replaces others, or 0.
 	Replacement int64 `json:"replacement,omitempty"`
-	// LayoutChanged, Rebase and DropMarked say that one of them has that flag.
+	// LayoutChanged, AcceptTable and DropMarked say that one of them has that flag.
 	LayoutChanged bool `json:"relaid,omitempty"`
 	AcceptTable   bool `json:"rebase,omitempty"`
 	DropMarked    bool `json:"drop_marked,omitempty"`

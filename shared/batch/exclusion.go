@@ -19,7 +19,7 @@ type Exclusion struct {
 	Holders map[uint32]string `json:"holders,omitempty"`
 }
 
-// AllExclusions returns the heartbeat's exclusions and its bans, in one form.
+// AllExclusions returns the heartbeat's Exclusions and ExcludedColumns, in one form.
 func (h Heartbeat) AllExclusions() []Exclusion {
 	all := slices.Clone(h.Exclusions)
 	for _, place := range slices.Sorted(maps.Keys(h.ExcludedColumns)) {

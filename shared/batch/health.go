@@ -53,23 +53,34 @@ func (p Progress) Blocked() *Failure {
 // Judge returns a table's health. Either document is zero if it is not stored.
 func Judge(beat Heartbeat, progress Progress, now time.Time) Health {
 	h := measure(beat, progress, now)
-	failure, losses := progress.Blocked(), progress.Unacknowledged(beat)
+	failure := progress.Blocked()
+	losses := progress.Unacknowledged(beat)
 	switch {
 	case failure != nil:
-		h.Condition, h.Cause, h.Next = Failed, fmt.Sprintf("batch %d: %s", failure.Batch, failure.Cause), failure.Remedy.Advice()
+		h.Condition = Failed
+		h.Cause = fmt.Sprintf("batch %d: %s", failure.Batch, failure.Cause)
+		h.Next = failure.Remedy.Advice()
 	case len(losses) > 0:
-		h.Condition, h.Cause, h.Next = RowsLost, losses[0].Cause, losses[0].Next
+		h.Condition = RowsLost
+		h.Cause = losses[0].Cause
+		h.Next = losses[0].Next
 	case beat.Paused || beat.Retired:
 		h.Condition = Paused
 	case beat.Error != "":
-		h.Condition, h.Cause, h.Next = Failed, beat.Error, "remove the cause, then run `waybill push`"
+		h.Condition = Failed
+		h.Cause = beat.Error
+		h.Next = "remove the cause, then run `waybill push`"
 	case beat.At.IsZero() && progress.Applied == 0:
-		h.Condition, h.Cause, h.Next = Stale, "never pushed", "run `waybill push`"
+		h.Condition = Stale
+		h.Cause = "never pushed"
+		h.Next = "run `waybill push`"
 	case h.Overdue && progress.Applied < beat.Batch:
-		h.Condition, h.Cause = Stale, fmt.Sprintf("batch %d is shipped but not loaded", progress.Applied+1)
+		h.Condition = Stale
+		h.Cause = fmt.Sprintf("batch %d is shipped but not loaded", progress.Applied+1)
 		h.Next = "read the function's logs, then run `waybill retry`"
 	case h.Overdue:
-		h.Condition, h.Cause = Stale, fmt.Sprintf("not stamped for %s", h.Lag.Round(time.Minute))
+		h.Condition = Stale
+		h.Cause = fmt.Sprintf("not read for %s", h.Lag.Round(time.Minute))
 		h.Next = "see that waybill.timer runs and can reach the bucket"
 	case progress.Applied < beat.Batch && beat.MergeEvery > 0 && progress.Step == nil:
 		h.Condition = Waiting

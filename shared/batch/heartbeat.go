@@ -2,7 +2,7 @@ package batch
 
 import "time"
 
-// Heartbeat is the pusher's word on a table after a run. Without it a run
+// Heartbeat is a table's state as the last push left it. Without it a push
 // does more work: it restamps sooner, and copies an idle `cdc` table afresh.
 type Heartbeat struct {
 	Version int       `json:"version"`
@@ -15,11 +15,12 @@ type Heartbeat struct {
 	Relation string `json:"relation,omitempty"`
 	// Exclusions are the columns that have been excluded from the table, so that no other target ships them.
 	Exclusions []Exclusion `json:"exclusions,omitempty"`
-	// ExcludedColumns stands in for Exclusions until the table is next read. It holds the names of the columns that its last batch excluded, by place.
+	// ExcludedColumns stands in for Exclusions until the table is next read.
+	// It holds the names of the columns that its last batch excluded, by place.
 	ExcludedColumns map[string][]string `json:"bans,omitempty"`
 	// Since is when the table was first tried.
 	Since time.Time `json:"since"`
-	// StampedAt is when a run last ended well.
+	// StampedAt is when a push last ended well.
 	StampedAt time.Time `json:"stamped_at,omitzero"`
 	// Batch is the table's newest batch, committed at ShippedAt.
 	Batch     int64     `json:"batch"`
@@ -30,12 +31,12 @@ type Heartbeat struct {
 	Through time.Time `json:"through,omitzero"`
 	// Verified is the last such time at which no batch was waiting.
 	Verified time.Time `json:"verified,omitzero"`
-	// Booted is when the server had started on which the witnesses last held, in Unix microseconds.
+	// Booted is the server's start time when the witnesses were last tested and held, in Unix microseconds.
 	Booted int64 `json:"booted,omitempty"`
 	// PendingWindows counts the windows still to ship.
 	PendingWindows int `json:"owed,omitempty"`
 
-	// Backlog saves the next run from reading the waiting manifests again.
+	// Backlog saves the next push from reading the waiting manifests again.
 	Backlog *BacklogNote `json:"backlog,omitempty"`
 
 	// Offset is how far that batch has held under `mode: cdc`, and RetainedWAL how many bytes the slot keeps.
@@ -49,7 +50,7 @@ type Heartbeat struct {
 	Paused     bool    `json:"paused,omitempty"`
 	// Retired says that the table has vanished, and that a person has confirmed it.
 	Retired bool `json:"retired,omitempty"`
-	// Error is why the last run failed.
+	// Error is why the last push failed.
 	Error string `json:"error,omitempty"`
 	// Stuck says that the cause is a change in the slot that cannot be shipped.
 	Stuck bool `json:"stuck,omitempty"`

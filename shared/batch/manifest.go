@@ -53,7 +53,7 @@ type Manifest struct {
 	LayoutChanged bool `json:"relaid,omitempty"`
 	// Gap says that the stream has skipped some of the table's changes, so this batch starts a fresh copy.
 	Gap bool `json:"gap,omitempty"`
-	// Repair says that others may have written to the shipped windows in BigQuery.
+	// Repair says that the shipped windows may differ in BigQuery from what was shipped before, as after an edit there.
 	Repair bool `json:"mend,omitempty"`
 	// AcceptTable accepts the final table as it stands, whatever the ledger records.
 	AcceptTable bool `json:"rebase,omitempty"`
@@ -69,7 +69,7 @@ type Manifest struct {
 
 	Origin  Origin   `json:"origin"`
 	Witness *Witness `json:"witness,omitempty"`
-	// Source says whose the target is if the heartbeat cannot. An older pusher leaves it out.
+	// Source is the database that owns the target, in case the heartbeat is missing. An older pusher leaves it out.
 	Source *Source `json:"source,omitempty"`
 }
 
@@ -128,7 +128,7 @@ func (m Manifest) Records() int64 {
 	return records
 }
 
-// Range spells the shipped windows for people.
+// Range formats the shipped windows for people.
 func (m Manifest) Range() string {
 	spans := m.Written()
 	if slices.Equal(spans, Everything(m.Table)) {

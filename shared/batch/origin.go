@@ -15,7 +15,7 @@ type Origin struct {
 	System   string `json:"system"`
 	Database uint32 `json:"database"`
 	Timeline int64  `json:"timeline"`
-	// LSN and Next say how far that history had come.
+	// LSN and Xmax say how far that history had come.
 	LSN  uint64 `json:"lsn,string"`
 	Xmax uint64 `json:"next"`
 	// Started is when the primary that was read had started, in Unix microseconds.

@@ -41,7 +41,7 @@ func (s Span) Overlaps(other Span) bool {
 // OverlapsAny reports whether s overlaps one of spans.
 func (s Span) OverlapsAny(spans []Span) bool { return slices.ContainsFunc(spans, s.Overlaps) }
 
-// Describe spells the span for people.
+// Describe formats the span for people.
 func (s Span) Describe(axis schema.Axis) string {
 	switch {
 	case s.Null:
@@ -61,7 +61,9 @@ func (s Span) validOn(axis schema.Axis) bool {
 	if s.Null {
 		return s.From == 0 && s.To == 0 && axis.Type != ""
 	}
-	return s.From < s.To && (s.From == Lowest || axis.Holds(s.From)) && (s.To == Highest || axis.Holds(s.To))
+	fromValid := s.From == Lowest || axis.Holds(s.From)
+	toValid := s.To == Highest || axis.Holds(s.To)
+	return s.From < s.To && fromValid && toValid
 }
 
 // Union returns the fewest spans that cover the same rows, in order, NULL first.
@@ -72,7 +74,8 @@ func Union(spans []Span) []Span {
 	}
 	byStart := func(a, b Span) int { return cmp.Compare(a.From, b.From) }
 	for _, s := range slices.SortedFunc(slices.Values(spans), byStart) {
-		switch last := len(union) - 1; {
+		last := len(union) - 1
+		switch {
 		case s.Null:
 		case last >= 0 && !union[last].Null && s.From <= union[last].To:
 			union[last].To = max(union[last].To, s.To)
@@ -96,10 +99,10 @@ func Bounds(spans []Span) []int64 {
 	return slices.Compact(bounds)
 }
 
-// NullBin is the slot of rows whose cursor is NULL.
+// NullBin is the bin of rows whose cursor is NULL.
 const NullBin = -1
 
-// Bins returns the first and last slot that s covers. A row's slot is the
+// Bins returns the first and last bin that s covers. A row's bin is the
 // number of bounds at or below its position: width_bucket in PostgreSQL,
 // RANGE_BUCKET in BigQuery.
 func (s Span) Bins(bounds []int64) (first, last int) {

@@ -33,13 +33,13 @@ const (
 )
 
 // Lists reports whether a key that the batch does not hold has left the window.
-func (s Content) Lists() bool { return s == ListedKeys || s == AllRows }
+func (c Content) Lists() bool { return c == ListedKeys || c == AllRows }
 
 // Pending says why a window must be shipped even if its stamp is unchanged.
 type Pending string
 
 const (
-	// PendingFirstLoad is a pending window: never shipped, verified or deleted from.
+	// PendingFirstLoad is a window that has never been shipped, so it is neither verified nor deleted from.
 	PendingFirstLoad Pending = "first"
 	// PendingValues is a window whose rows may read differently under a new definition.
 	PendingValues Pending = "values"
@@ -132,7 +132,7 @@ func (ws Windows) Rows() int64 {
 }
 
 // Through returns the time before which every commit is in the windows'
-// stamps. It is zero while a window is owed.
+// stamps. It is zero while a window is pending.
 func (ws Windows) Through() time.Time {
 	if len(ws) == 0 || len(ws.Pending()) > 0 {
 		return time.Time{}

@@ -71,9 +71,13 @@ func (a Axis) Time(position int64) time.Time {
 	return time.UnixMicro(position).UTC()
 }
 
-var timeLayouts = map[Type]string{Date: time.DateOnly, DateTime: "2006-01-02 15:04:05.999999", Timestamp: "2006-01-02 15:04:05.999999-07"}
+var timeLayouts = map[Type]string{
+	Date:      time.DateOnly,
+	DateTime:  "2006-01-02 15:04:05.999999",
+	Timestamp: "2006-01-02 15:04:05.999999-07",
+}
 
-// Text spells the first value at a position so that both databases read it alike.
+// Text formats the first value at a position so that both databases read it alike.
 func (a Axis) Text(position int64) string {
 	switch a.Type {
 	case Date, DateTime, Timestamp:
@@ -85,15 +89,17 @@ func (a Axis) Text(position int64) string {
 	}
 }
 
-// Parse returns the position of a value that PostgreSQL has spelt in UTC and ISO style.
+// Parse returns the position of a value that PostgreSQL has printed in UTC and ISO style.
 func (a Axis) Parse(text string) (int64, bool) {
 	if a.Timed() {
 		t, err := time.Parse(timeLayouts[a.Type], text)
 		return a.Position(t), err == nil
 	}
 	base := 10
-	if digits := strings.ReplaceAll(text, "-", ""); a.Type == String {
-		text, base = digits[:min(15, len(digits))], 16
+	if a.Type == String {
+		digits := strings.ReplaceAll(text, "-", "")
+		text = digits[:min(15, len(digits))]
+		base = 16
 	}
 	position, err := strconv.ParseInt(text, base, 64)
 	return position, err == nil

@@ -58,7 +58,7 @@ func legalName(name string, allowed func(rune) bool, forbidden []string) string 
 		}
 		return '_'
 	}, name)
-	if trimmed := strings.TrimSpace(name); trimmed != name {
+	if strings.TrimSpace(name) != name {
 		name = strings.ReplaceAll(name, " ", "_")
 	}
 	for _, prefix := range forbidden {
@@ -78,8 +78,8 @@ func TargetName(name string) string { return legalName(name, inTargetName, []str
 // CheckTarget refuses a name that cannot be both a table's and part of an object's.
 func CheckTarget(name string) error {
 	if name == "" || len(name) > maxTargetName || TargetName(name) != name {
-		return fmt.Errorf("%.80q cannot name a BigQuery table: use 1 to %d bytes of letters, digits, _, - and inner spaces, not starting with %s",
-			name, maxTargetName, Reserved)
+		return fmt.Errorf("%.80q cannot name a BigQuery table: "+
+			"use 1 to %d bytes of letters, digits, _, - and inner spaces, not starting with %s", name, maxTargetName, Reserved)
 	}
 	return nil
 }

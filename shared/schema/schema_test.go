@@ -11,10 +11,19 @@ import (
 
 func TestNamesAreKeptWhereBigQueryTakesThem(t *testing.T) {
 	for name, want := range map[string]string{
-		"Größe": "Größe", "1st": "1st", "it's 100%": "it's 100%", "net (EUR)": "net _EUR_", "a.b": "a_b", "q\"`\\\n": "q____",
-		" padded name ": "_padded_name_", "_PARTITIONTIME": "x_PARTITIONTIME", "_Waybill_row": "x_Waybill_row", ".waybill.row": "x_waybill_row",
+		"Größe":          "Größe",
+		"1st":            "1st",
+		"it's 100%":      "it's 100%",
+		"net (EUR)":      "net _EUR_",
+		"a.b":            "a_b",
+		"q\"`\\\n":       "q____",
+		" padded name ":  "_padded_name_",
+		"_PARTITIONTIME": "x_PARTITIONTIME",
+		"_Waybill_row":   "x_Waybill_row",
+		".waybill.row":   "x_waybill_row",
 	} {
-		if got := schema.ColumnName(name); got != want {
+		got := schema.ColumnName(name)
+		if got != want {
 			t.Errorf("%q becomes %q, want %q", name, got, want)
 		}
 	}
@@ -32,7 +41,8 @@ func TestAnyCleanedNameIsValid(t *testing.T) {
 		if err := table.Validate(); err != nil {
 			t.Fatalf("%q: %v", name.String(), err)
 		}
-		if target := schema.TargetName(name.String()); schema.CheckTarget(target) != nil || strings.ContainsAny(target, "./`*#\x00") {
+		target := schema.TargetName(name.String())
+		if schema.CheckTarget(target) != nil || strings.ContainsAny(target, "./`*#\x00") {
 			t.Fatalf("%q becomes the target %q", name.String(), target)
 		}
 	}
@@ -61,10 +71,13 @@ func TestEachBrokenRuleOfATableIsNamed(t *testing.T) {
 		{"at most 4000 ranges", func(s *schema.Table) { s.Partition = &schema.Partition{Column: "id", End: 10} }},
 	} {
 		table := schema.Table{Columns: []schema.Column{
-			{ID: "1", Name: "id", Type: schema.Int64}, {ID: "2", Name: "ratio", Type: schema.Float64}, {ID: "3", Name: "day", Type: schema.Date},
+			{ID: "1", Name: "id", Type: schema.Int64},
+			{ID: "2", Name: "ratio", Type: schema.Float64},
+			{ID: "3", Name: "day", Type: schema.Date},
 		}}
 		c.spoil(&table)
-		if err := table.Validate(); err == nil || !strings.Contains(err.Error(), c.want) {
+		err := table.Validate()
+		if err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want an error that says %q", err, c.want)
 		}
 	}
@@ -79,7 +92,8 @@ func TestBoundsLieInsideBigQuerysRange(t *testing.T) {
 		schema.String:    "00000000-0000-0010-0000-000000000000 to ffffffff-ffff-fff0-0000-000000000000",
 	} {
 		axis, _ := schema.AxisOf(kind)
-		if got := axis.Text(axis.First) + " to " + axis.Text(axis.Last); got != want {
+		got := axis.Text(axis.First) + " to " + axis.Text(axis.Last)
+		if got != want {
 			t.Errorf("%s: got %s, want %s", kind, got, want)
 		}
 	}
@@ -87,7 +101,8 @@ func TestBoundsLieInsideBigQuerysRange(t *testing.T) {
 
 func TestAMomentBefore1970LiesInItsOwnDay(t *testing.T) {
 	axis, _ := schema.AxisOf(schema.Date)
-	if got := axis.Text(axis.Position(time.Date(1969, 12, 31, 23, 0, 0, 0, time.UTC))); got != "1969-12-31" {
+	got := axis.Text(axis.Position(time.Date(1969, 12, 31, 23, 0, 0, 0, time.UTC)))
+	if got != "1969-12-31" {
 		t.Errorf("got %s", got)
 	}
 }

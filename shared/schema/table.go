@@ -58,14 +58,15 @@ func (p Partition) Width(axis Axis) int64 {
 	}
 }
 
-// Index returns the position of the named column, or -1.
+// Index returns the index of the named column, or -1.
 func (t Table) Index(name string) int {
 	return slices.IndexFunc(t.Columns, func(c Column) bool { return c.Name == name })
 }
 
 // TypeOf returns the type of the named column, or "" if there is none.
 func (t Table) TypeOf(name string) Type {
-	if i := t.Index(name); i >= 0 {
+	i := t.Index(name)
+	if i >= 0 {
 		return t.Columns[i].Type
 	}
 	return ""
@@ -85,10 +86,10 @@ func (t Table) Movable() bool {
 // TracksKeys reports whether windows record the range of their keys, which tells where a moved row may have been.
 func (t Table) TracksKeys() bool { return t.Movable() && t.TypeOf(t.Key[0]) == Int64 }
 
-// Sketchable reports whether there is a key whose values both sides can spell alike.
+// Sketchable reports whether there is a key whose values both sides can format alike.
 func (t Table) Sketchable() bool {
-	spelt := []Type{Int64, Numeric, Date, DateTime, Timestamp, String}
-	return len(t.Key) > 0 && !slices.ContainsFunc(t.Key, func(name string) bool { return !slices.Contains(spelt, t.TypeOf(name)) })
+	formatted := []Type{Int64, Numeric, Date, DateTime, Timestamp, String}
+	return len(t.Key) > 0 && !slices.ContainsFunc(t.Key, func(name string) bool { return !slices.Contains(formatted, t.TypeOf(name)) })
 }
 
 // SameRecords reports whether records of both tables can be loaded and merged together.
@@ -102,7 +103,8 @@ func (t Table) Validate() error {
 	if len(t.Columns) == 0 || len(t.Columns) > MaxColumns {
 		return fmt.Errorf("%d columns, want 1 to %d", len(t.Columns), MaxColumns)
 	}
-	names, ids := map[string]bool{}, map[string]bool{}
+	names := map[string]bool{}
+	ids := map[string]bool{}
 	for _, c := range t.Columns {
 		if err := checkColumnName(c.Name); err != nil {
 			return err
@@ -114,14 +116,16 @@ func (t Table) Validate() error {
 		if names[folded] || ids[c.ID] || c.ID == "" {
 			return fmt.Errorf("column %q lacks a name and an id of its own", c.Name)
 		}
-		names[folded], ids[c.ID] = true, true
+		names[folded] = true
+		ids[c.ID] = true
 	}
 	for _, name := range t.Key {
 		if t.Index(name) < 0 {
 			return fmt.Errorf("key %.80q is not a column", name)
 		}
 	}
-	if _, bounds := AxisOf(t.TypeOf(t.Cursor)); t.Cursor != "" && !bounds {
+	_, ordered := AxisOf(t.TypeOf(t.Cursor))
+	if t.Cursor != "" && !ordered {
 		return fmt.Errorf("cursor %.80q is not a column that can bound windows", t.Cursor)
 	}
 	return errors.Join(t.validateCluster(), t.validatePartition())

@@ -1,12 +1,12 @@
 // Package schema describes a table as BigQuery holds it.
 //
 // Every name and type that reaches SQL has passed this package's checks, on
-// the pusher's side and again on the function's.
+// the pusher's side and again on the loader's.
 package schema
 
 import "strings"
 
-// Type is a BigQuery column type, spelt as in GoogleSQL.
+// Type is a BigQuery column type, written as in GoogleSQL.
 type Type string
 
 // The scalar types that Waybill writes.
@@ -41,7 +41,8 @@ func (t Type) Element() (Type, bool) {
 
 // Valid reports whether t is a type that Waybill writes.
 func (t Type) Valid() bool {
-	switch scalar, isArray := t.Element(); scalar {
+	scalar, isArray := t.Element()
+	switch scalar {
 	case Bool, Int64, Float64, Numeric, BigNumeric, String, Bytes, Date, Time, DateTime, Timestamp:
 		return true
 	case JSON, Geography:
@@ -64,5 +65,12 @@ func (t Type) Clusterable() bool {
 // WidensTo reports whether BigQuery can change t to wider in place with every
 // value kept. It also offers FLOAT64, which would round.
 func (t Type) WidensTo(wider Type) bool {
-	return (t == Int64 && wider == Numeric) || ((t == Int64 || t == Numeric) && wider == BigNumeric)
+	switch t {
+	case Int64:
+		return wider == Numeric || wider == BigNumeric
+	case Numeric:
+		return wider == BigNumeric
+	default:
+		return false
+	}
 }
