@@ -29,16 +29,18 @@ func newArrayFormat(t PGType) *arrayFormat {
 	}
 	format := &arrayFormat{delimiter: cmp.Or(element.Delimiter, t.Delimiter, ','), element: outputCodec()}
 	if !element.isArray() { // it is one where a domain wraps an array
-		format.element, format.isMoney = defaultCodec(element), element.OID == MoneyOID
+		format.element = defaultCodec(element)
+		format.isMoney = element.OID == MoneyOID
 	}
 	return format
 }
 
 // jsonArrayCodec lands an array as a STRING that holds a JSON array.
 func jsonArrayCodec(t PGType) Codec {
-	format, codec := newArrayFormat(t), outputCodec()
+	format := newArrayFormat(t)
+	codec := outputCodec()
 	if t.OID < firstUserOID {
-		codec.reading = readCast
+		codec.selectAs = selectCast
 	}
 	write := appendJSONString
 	switch t.Element.OID {
@@ -53,8 +55,11 @@ func jsonArrayCodec(t PGType) Codec {
 
 // repeatedCodec lands an array as ARRAY<T>, which is flat and has no NULL.
 func repeatedCodec(t PGType) Codec {
-	format, codec := newArrayFormat(t), jsonArrayCodec(t)
-	codec.Type, codec.fit, codec.nullForm = schema.ArrayOf(format.element.Type), format.fitFlat, emptyArray
+	format := newArrayFormat(t)
+	codec := jsonArrayCodec(t)
+	codec.Type = schema.ArrayOf(format.element.Type)
+	codec.fit = format.fitFlat
+	codec.nullForm = emptyArray
 	return codec
 }
 
@@ -62,7 +67,8 @@ func (f *arrayFormat) fitNested(s *scratch, text []byte, write func(dst, text []
 	scanner, outcome := scanArray(text, f.delimiter)
 	out := s.array[:0]
 	for {
-		switch token, element := scanner.next(s); token {
+		token, element := scanner.next(s)
+		switch token {
 		case arrayOpen:
 			out = append(out, '[')
 		case arrayClose:
@@ -90,7 +96,8 @@ func (f *arrayFormat) fitFlat(s *scratch, text []byte) ([]byte, verdict) {
 	out := s.array[:0]
 	out = append(out, '[')
 	for {
-		switch token, element := scanner.next(s); token {
+		token, element := scanner.next(s)
+		switch token {
 		case arrayOpen, arrayClose, arrayDelimiter:
 			if scanner.depth > 1 {
 				outcome = max(outcome, altered)
@@ -150,13 +157,19 @@ func (a *arrayScanner) next(s *scratch) (arrayToken, []byte) {
 	}
 	wantsValue := a.last == arrayOpen || a.last == arrayDelimiter
 	var element []byte
-	switch c := a.rest[0]; {
+	c := a.rest[0]
+	switch {
 	case c == '{' && wantsValue && a.depth < maxDimensions:
-		a.last, a.rest, a.depth = arrayOpen, a.rest[1:], a.depth+1
+		a.last = arrayOpen
+		a.rest = a.rest[1:]
+		a.depth++
 	case c == '}' && a.last != arrayDelimiter:
-		a.last, a.rest, a.depth = arrayClose, a.rest[1:], a.depth-1
+		a.last = arrayClose
+		a.rest = a.rest[1:]
+		a.depth--
 	case c == a.delimiter && !wantsValue:
-		a.last, a.rest = arrayDelimiter, a.rest[1:]
+		a.last = arrayDelimiter
+		a.rest = a.rest[1:]
 	case !wantsValue || c == '{' || c == '}' || c == a.delimiter:
 		return arrayBroken, nil
 	case c == '"':

@@ -56,7 +56,8 @@ func pipeline(s server, query string) func() {
 func TestRowsNeedNoAllocation(t *testing.T) {
 	s := newServer(t)
 	for name, query := range rowShapes {
-		if allocations := testing.AllocsPerRun(5, pipeline(s, query)); allocations > 0 {
+		allocations := testing.AllocsPerRun(5, pipeline(s, query))
+		if allocations > 0 {
 			t.Errorf("%s: %v allocations for 1,000 rows", name, allocations)
 		}
 	}

@@ -24,13 +24,14 @@ var (
 	dates   = &calendarRange{[]byte("0001-01-01"), []byte("9999-12-31")}
 	moments = &calendarRange{[]byte("0001-01-01 00:00:00"), []byte("9999-12-31 23:59:59.999999")}
 
-	lastTime         = []byte("23:59:59.999999")
-	never, everSince = []byte("infinity"), []byte("-infinity")
+	lastTime       = []byte("23:59:59.999999")
+	infiniteFuture = []byte("infinity")
+	infinitePast   = []byte("-infinity")
 )
 
 func (r *calendarRange) fit(_ *scratch, text []byte) ([]byte, verdict) {
 	switch {
-	case len(text) < len(never):
+	case len(text) < len(infiniteFuture):
 		return nil, malformed
 	case text[0] == '-' || bytes.HasSuffix(text, []byte(bcSuffix)):
 		return r.first, altered
@@ -52,9 +53,9 @@ func printDate(dst, field []byte) []byte {
 	days := Int(field)
 	switch days {
 	case math.MaxInt32:
-		return append(dst, never...)
+		return append(dst, infiniteFuture...)
 	case math.MinInt32:
-		return append(dst, everSince...)
+		return append(dst, infinitePast...)
 	}
 	return appendEra(appendDate(dst, days), days)
 }
@@ -74,13 +75,15 @@ func printTimestamptz(dst, field []byte) []byte { return appendMoment(dst, Int(f
 func appendMoment(dst []byte, micros int64, zoned bool) []byte {
 	switch micros {
 	case math.MaxInt64:
-		return append(dst, never...)
+		return append(dst, infiniteFuture...)
 	case math.MinInt64:
-		return append(dst, everSince...)
+		return append(dst, infinitePast...)
 	}
-	days, clock := micros/microsPerDay, micros%microsPerDay
+	days := micros / microsPerDay
+	clock := micros % microsPerDay
 	if clock < 0 {
-		days, clock = days-1, clock+microsPerDay
+		days--
+		clock += microsPerDay
 	}
 	dst = appendClock(append(appendDate(dst, days), ' '), uint64(clock))
 	if zoned {
@@ -111,7 +114,8 @@ func appendEra(dst []byte, days int64) []byte {
 }
 
 func appendClock(dst []byte, micros uint64) []byte {
-	seconds, fraction := uint(micros/microsPerSecond), uint(micros%microsPerSecond)
+	seconds := uint(micros / microsPerSecond)
+	fraction := uint(micros % microsPerSecond)
 	dst = appendPair(dst, seconds/3600)
 	dst = appendPair(append(dst, ':'), seconds/60%60)
 	dst = appendPair(append(dst, ':'), seconds%60)

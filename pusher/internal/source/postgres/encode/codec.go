@@ -10,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"waybill.invalid/pusher/internal/problem"
 	"waybill.invalid/shared/schema"
 )
 
@@ -28,42 +29,13 @@ const (
 	firstUserOID  = 16384
 )
 
-// PGType is a column's type in PostgreSQL, with domains resolved.
-type PGType struct {
-	OID       uint32
-	Name      string // pg_type.typname
-	Typmod    int32
-	Enum      bool
-	Delimiter byte    // pg_type.typdelim
-	Element   *PGType // set for arrays
-	Decimals  int     // of the currency, for money
-}
-
-// isArray leaves out the types that have an element type but no array's text.
-func (t PGType) isArray() bool {
-	switch t.OID {
-	case int2VectorOID, oidVectorOID, pgtype.NameOID, pgtype.PointOID, pgtype.LsegOID, pgtype.BoxOID, pgtype.LineOID:
-		return false
-	}
-	return t.Element != nil
-}
-
-// isText reports whether the type's binary form is its text.
-func (t PGType) isText() bool {
-	switch t.OID {
-	case pgtype.TextOID, pgtype.VarcharOID, pgtype.BPCharOID, pgtype.NameOID, pgtype.JSONOID:
-		return true
-	}
-	return t.Enum
-}
-
-// reading says what COPY is asked for.
-type reading int
+// selectForm says what COPY is asked for.
+type selectForm int
 
 const (
-	readBinary reading = iota
-	readCast           // a cast to text, where that is the output function and no more
-	readOutput         // the output function, whatever casts the type has
+	selectBinary selectForm = iota
+	selectCast              // a cast to text, where that is the output function and no more
+	selectOutput            // the output function, whatever casts the type has
 )
 
 // A printer appends PostgreSQL's text for a binary field. It returns nil if the field is malformed.
@@ -91,7 +63,7 @@ type scratch struct {
 type Codec struct {
 	Type schema.Type
 
-	reading   reading
+	selectAs  selectForm
 	width     int     // of the binary form, if fixed
 	print     printer // nil if the field is the text
 	fit       fitter  // nil if the text is the field form
@@ -115,7 +87,8 @@ func For(t PGType, override string) (Codec, error) {
 		return outputCodec(), nil
 	case "JSON":
 		if holdsText || t.OID == pgtype.JSONBOID || t.isArray() {
-			codec.Type, codec.fit = schema.JSON, chain(codec.fit, fitJSON)
+			codec.Type = schema.JSON
+			codec.fit = chain(codec.fit, fitJSON)
 			return codec, nil
 		}
 		needs = "json, jsonb, text or an array"
@@ -131,23 +104,24 @@ func For(t PGType, override string) (Codec, error) {
 		needs = "numeric, money or an integer"
 	case "GEOGRAPHY":
 		if holdsText || t.Name == "geometry" || t.Name == "geography" {
-			codec.Type, codec.fit = schema.Geography, fitGeography
+			codec.Type = schema.Geography
+			codec.fit = fitGeography
 			return codec, nil
 		}
 		needs = "a PostGIS type, or text that holds WKT or hex WKB"
 	default:
-		return Codec{}, fmt.Errorf("unknown type %q: use STRING, JSON, ARRAY, NUMERIC, BIGNUMERIC or GEOGRAPHY", override)
+		return Codec{}, problem.New(fmt.Sprintf("unknown type %q", override), "use STRING, JSON, ARRAY, NUMERIC, BIGNUMERIC or GEOGRAPHY")
 	}
-	return Codec{}, fmt.Errorf("%s cannot land as %s, which needs %s: remove it from `types:`, or convert it under `computed:`",
-		t.Name, override, needs)
+	return Codec{}, problem.New(fmt.Sprintf("%s cannot land as %s, which needs %s", t.Name, override, needs),
+		"remove it from `types:`, or convert it under `computed:`")
 }
 
 // Select returns the SQL expression to COPY in binary for the value expr.
 func (c Codec) Select(expr string) string {
-	switch c.reading {
-	case readCast:
+	switch c.selectAs {
+	case selectCast:
 		return "(" + expr + ")::pg_catalog.text"
-	case readOutput:
+	case selectOutput:
 		// IS NULL would also hold for a composite of NULLs.
 		return "CASE pg_catalog.num_nulls(" + expr + ") WHEN 0 THEN pg_catalog.concat(" + expr + ") END"
 	default:
@@ -170,13 +144,13 @@ func defaultCodec(t PGType) Codec {
 	case pgtype.Float4OID:
 		// Go and PostgreSQL pick different shortest digits for some reals,
 		// and those would be different FLOAT64 values.
-		return Codec{Type: schema.Float64, reading: readCast, fit: fitFloat}
+		return Codec{Type: schema.Float64, selectAs: selectCast, fit: fitFloat}
 	case pgtype.Float8OID:
 		return Codec{Type: schema.Float64, width: 8, print: printFloat, fit: fitFloat}
 	case pgtype.NumericOID:
 		return numericCodec(t.Typmod)
 	case MoneyOID:
-		return Codec{Type: schema.Numeric, reading: readCast, fit: moneyFitter(t.Decimals)}
+		return Codec{Type: schema.Numeric, selectAs: selectCast, fit: moneyFitter(t.Decimals)}
 	case pgtype.DateOID:
 		return Codec{Type: schema.Date, width: 4, print: printDate, fit: dates.fit}
 	case pgtype.TimeOID:
@@ -202,7 +176,7 @@ func defaultCodec(t PGType) Codec {
 	}
 }
 
-func outputCodec() Codec { return Codec{Type: schema.String, reading: readOutput, freeText: true} }
+func outputCodec() Codec { return Codec{Type: schema.String, selectAs: selectOutput, freeText: true} }
 
 // chain fits by first, if there is one, and then by second.
 func chain(first, second fitter) fitter {
@@ -236,7 +210,8 @@ func (c *Codec) text(s *scratch, field []byte) ([]byte, error) {
 	if c.print == nil {
 		return field, nil
 	}
-	if s.text = c.AppendText(s.text[:0], field); s.text == nil {
+	s.text = c.AppendText(s.text[:0], field)
+	if s.text == nil {
 		return nil, ErrMalformed
 	}
 	return s.text, nil

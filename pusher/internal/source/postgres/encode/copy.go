@@ -40,13 +40,15 @@ func (w *copyWriter) Write(chunk []byte) (int, error) {
 	data := chunk
 	if len(w.pending) > 0 {
 		w.pending = append(w.pending, chunk...)
-		if data = w.pending; len(data) < w.needed {
+		data = w.pending
+		if len(data) < w.needed {
 			return len(chunk), nil
 		}
 	}
 	offered := len(data)
 	for len(data) > 0 {
-		if w.needed, w.err = w.parse(data); w.err != nil {
+		w.needed, w.err = w.parse(data)
+		if w.err != nil {
 			return 0, w.err
 		}
 		if w.needed > len(data) {
@@ -76,10 +78,12 @@ func (w *copyWriter) parse(data []byte) (size int, err error) {
 	case !w.started:
 		return w.parseHeader(data)
 	}
-	if size = 2; len(data) < size {
+	size = 2
+	if len(data) < size {
 		return size, nil
 	}
-	switch count := int(Int(data[:2])); count {
+	count := int(Int(data[:2]))
+	switch count {
 	case absent:
 		w.finished = true
 		return size, nil
@@ -93,7 +97,8 @@ func (w *copyWriter) parse(data []byte) (size int, err error) {
 			return start, nil
 		}
 		length := int(int32(binary.BigEndian.Uint32(data[size:])))
-		switch size = start + max(length, 0); {
+		size = start + max(length, 0)
+		switch {
 		case length < absent:
 			return 0, fmt.Errorf("COPY field has length %d", length)
 		case size > len(data):
@@ -108,7 +113,12 @@ func (w *copyWriter) parse(data []byte) (size int, err error) {
 }
 
 func (w *copyWriter) parseHeader(data []byte) (size int, err error) {
-	const flags, extension, fixed = len(copySignature), len(copySignature) + 4, len(copySignature) + 8
+	// The signature is followed by four bytes of flags, and then the extension's length in four.
+	const (
+		flags     = len(copySignature)
+		extension = flags + 4
+		fixed     = extension + 4
+	)
 	if len(data) < fixed {
 		return fixed, nil
 	}

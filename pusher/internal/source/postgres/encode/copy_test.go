@@ -52,7 +52,8 @@ func TestCopyInAnyChunking(t *testing.T) {
 	}
 	stream := copyStream(sampleRows...)
 	for size := 1; size <= len(stream); size++ {
-		if got, err := parseCopy(stream, size); err != nil || !slices.Equal(got, want) {
+		got, err := parseCopy(stream, size)
+		if err != nil || !slices.Equal(got, want) {
 			t.Errorf("chunks of %d: %v, %v", size, got, err)
 		}
 		if _, err := parseCopy(stream[:size-1], 5); err == nil {
@@ -78,7 +79,8 @@ func TestCopyRefusesOtherStreams(t *testing.T) {
 func TestCopyKeepsTheRowsError(t *testing.T) {
 	refused := errors.New("refused")
 	w := encode.NewCopyWriter(2, func([][]byte) error { return refused })
-	if _, err := w.Write(copyStream(sampleRows...)); !errors.Is(err, refused) || !errors.Is(w.Close(), refused) {
+	_, err := w.Write(copyStream(sampleRows...))
+	if !errors.Is(err, refused) || !errors.Is(w.Close(), refused) {
 		t.Errorf("Write: %v", err)
 	}
 }

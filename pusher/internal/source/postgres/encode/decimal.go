@@ -50,7 +50,8 @@ func numericCodec(typmod int32) Codec {
 	}
 	precision, scale := unpack(typmod)
 	for _, target := range []schema.Type{schema.Numeric, schema.BigNumeric} {
-		if r := decimalRanges[target]; precision-scale <= r.fullDigits && scale <= r.scale {
+		r := decimalRanges[target]
+		if precision-scale <= r.fullDigits && scale <= r.scale {
 			return decimalCodec(target)
 		}
 	}
@@ -80,7 +81,9 @@ func printNumeric(text, field []byte) []byte {
 	if len(field) < headerBytes || len(field) != headerBytes+2*int(binary.BigEndian.Uint16(field)) {
 		return nil
 	}
-	weight, scale, groups := int(Int(field[2:4])), int(binary.BigEndian.Uint16(field[6:])), field[headerBytes:]
+	weight := int(Int(field[2:4]))
+	scale := int(binary.BigEndian.Uint16(field[6:]))
+	groups := field[headerBytes:]
 	switch binary.BigEndian.Uint16(field[4:]) {
 	case signPlus:
 	case signMinus:
@@ -158,9 +161,11 @@ func (r *decimalRange) fit(s *scratch, text []byte) ([]byte, verdict) {
 
 // exceeded takes a decimal with no more decimals than the scale.
 func (r *decimalRange) exceeded(text []byte) bool {
-	size, highest := bytes.TrimPrefix(text, []byte("-")), r.lowest[1:]
+	size := bytes.TrimPrefix(text, []byte("-"))
+	highest := r.lowest[1:]
 	whole, _, _ := bytes.Cut(size, []byte("."))
-	if most := bytes.IndexByte(highest, '.'); len(whole) != most {
+	most := bytes.IndexByte(highest, '.')
+	if len(whole) != most {
 		return len(whole) > most
 	}
 	return bytes.Compare(size, highest) > 0

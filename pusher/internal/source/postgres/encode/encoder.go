@@ -62,7 +62,7 @@ type Encoder struct {
 	exact      []byte // the last field, without its closing brace
 	unfits     int
 
-	// head is spelt in tag, and in joined up to headEnd.
+	// head is formatted in tag, and in joined up to headEnd.
 	head           Head
 	tag            []byte
 	opEnd, headEnd int
@@ -73,7 +73,8 @@ func NewEncoder(columns []Column, unfit Unfit) *Encoder {
 	e := &Encoder{fromBinary: slices.Clone(columns), fromText: slices.Clone(columns), unfit: unfit}
 	for i := range e.fromText {
 		codec := &e.fromText[i].Codec
-		codec.print, codec.fitBinary = nil, nil
+		codec.print = nil
+		codec.fitBinary = nil
 	}
 	return e
 }
@@ -105,7 +106,8 @@ func (e *Encoder) appendRecord(dst []byte, h Head, columns []Column, fields [][]
 		return dst, Result{}, rowError(columns, fields, largest(fields), ErrTooLarge)
 	}
 	defer e.release()
-	e.exact, e.unfits = e.exact[:0], 0
+	e.exact = e.exact[:0]
+	e.unfits = 0
 	for _, value := range earlier {
 		e.addExact(&columns[value.Column], value.Text)
 	}
@@ -180,9 +182,11 @@ func (e *Encoder) appendHead(out []byte, h Head) []byte {
 		}
 		e.opEnd = len(e.joined)
 		e.joined = strconv.AppendInt(append(e.joined, record.Separator...), h.Version, 10)
-		e.head, e.headEnd = h, len(e.joined)
+		e.head = h
+		e.headEnd = len(e.joined)
 	}
-	e.joined, e.separators = e.joined[:e.headEnd], append(e.separators[:0], e.opEnd)
+	e.joined = e.joined[:e.headEnd]
+	e.separators = append(e.separators[:0], e.opEnd)
 	return append(out, e.tag...)
 }
 
@@ -203,7 +207,8 @@ func (e *Encoder) joinPlain(codec *Codec, field []byte) bool {
 		}
 		joined = joined[:start+len(form)]
 	}
-	e.joined, e.separators = joined, append(e.separators, len(e.joined))
+	e.separators = append(e.separators, len(e.joined))
+	e.joined = joined
 	return true
 }
 
@@ -278,50 +283,11 @@ func (e *Encoder) appendExact(out []byte, limit int) ([]byte, error) {
 	return e.appendQuoted(out, e.exact, limit)
 }
 
-// escape hides text that would be read as NULL or split the checksum's fields.
-func (e *Encoder) escape(text []byte) []byte {
-	if !bytes.HasPrefix(text, []byte(record.Null)) && bytes.IndexByte(text, record.Separator[0]) < 0 {
-		return text
-	}
-	e.scratch.escaped = base64.StdEncoding.AppendEncode(append(e.scratch.escaped[:0], record.Null...), text)
-	return e.scratch.escaped
-}
-
-func (e *Encoder) appendBare(out, form []byte) []byte {
-	if form == nil {
-		e.joined = append(e.joined, record.Separator+record.Null...)
-		return append(out, ","+record.Null...)
-	}
-	e.joined = append(append(e.joined, record.Separator...), form...)
-	if len(form) == 0 {
-		return append(out, `,""`...)
-	}
-	return append(append(out, ','), form...)
-}
-
-func (e *Encoder) appendQuoted(out, form []byte, limit int) ([]byte, error) {
-	quotes := bytes.Count(form, []byte(`"`))
-	size := len(`,""`) + len(form) + quotes
-	if len(out)+size > limit {
-		return nil, ErrTooLarge
-	}
-	e.joined = append(append(e.joined, record.Separator...), form...)
-	out = append(slices.Grow(out, size), `,"`...)
-	if quotes == 0 {
-		return append(append(out, form...), '"'), nil
-	}
-	for _, c := range form {
-		if c == '"' {
-			out = append(out, '"')
-		}
-		out = append(out, c)
-	}
-	return append(out, '"'), nil
-}
-
 // release lets go of the memory that one very large row took.
 func (e *Encoder) release() {
 	if cap(e.joined) > keptBufferBytes {
-		e.scratch, e.joined, e.exact = scratch{}, nil, nil
+		e.scratch = scratch{}
+		e.joined = nil
+		e.exact = nil
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"waybill.invalid/pusher/internal/problem"
 	"waybill.invalid/shared/record"
 )
 
@@ -13,22 +14,23 @@ const maxKeyChars = 100
 
 var (
 	// ErrTooLarge is the cause when a record would exceed record.MaxBytes.
-	ErrTooLarge = fmt.Errorf("the row exceeds BigQuery's limit of %d MB: list the column under `exclude:`, or leave the row out with `where:`",
-		record.MaxBytes/1_000_000)
+	ErrTooLarge = problem.New(fmt.Sprintf("the row exceeds BigQuery's limit of %d MB", record.MaxBytes/1_000_000),
+		"list the column under `exclude:`, or leave the row out with `where:`")
 	// ErrUnfit is the cause when a value that may not be altered does not fit.
 	ErrUnfit = errors.New("the value does not fit")
 	// ErrEncoding is the cause when text is not UTF-8.
-	ErrEncoding = errors.New("the text is not valid UTF-8: correct it in the source, or list the column under `exclude:`")
+	ErrEncoding = problem.New("the text is not valid UTF-8", "correct it in the source, or list the column under `exclude:`")
 	// ErrMalformed is the cause when a field is not what its type would send.
-	ErrMalformed = errors.New("the value is not of the column's type: if the table was altered meanwhile, push again")
+	ErrMalformed = problem.New("the value is not of the column's type", "if the table was altered meanwhile, push again")
 )
 
 func unfitError(column *Column) error {
-	fix := fmt.Sprintf("`types: {%s: STRING}`", column.Name)
+	asString := fmt.Sprintf("`types: {%s: STRING}`", column.Name)
+	cause := fmt.Errorf("%w %s", ErrUnfit, column.Codec.Type)
 	if column.Key {
-		return fmt.Errorf("%w %s, and a key is never altered: set %s", ErrUnfit, column.Codec.Type, fix)
+		return problem.Wrap(fmt.Errorf("%w, and a key is never altered", cause), "set "+asString)
 	}
-	return fmt.Errorf("%w %s: set `unfit: keep` or %s", ErrUnfit, column.Codec.Type, fix)
+	return problem.Wrap(cause, "set `unfit: keep` or "+asString)
 }
 
 // rowError names a column and the row's key, and shows no other value.

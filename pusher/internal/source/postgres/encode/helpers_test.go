@@ -48,14 +48,15 @@ type landed struct {
 	Exact string // empty if the value fits; null for a NULL array
 }
 
-// land reads a record as the function does, and checks its fingerprint.
+// land reads a record as the loader does, and checks its fingerprint.
 func land(tb testing.TB, line []byte, result encode.Result) landed {
 	tb.Helper()
 	fields, err := csv.NewReader(strings.NewReader(string(line))).Read()
 	if err != nil || len(fields) != 5 || strings.Contains(string(line), record.Separator) {
 		tb.Fatalf("record %q: %v", line, err)
 	}
-	if want := farm.Fingerprint64([]byte(strings.Join(fields[1:], record.Separator))); result.Fingerprint != want {
+	want := farm.Fingerprint64([]byte(strings.Join(fields[1:], record.Separator)))
+	if result.Fingerprint != want {
 		tb.Fatalf("record %q: fingerprint %d, want %d", line, result.Fingerprint, want)
 	}
 	got := landed{Form: fields[3]}
@@ -71,7 +72,8 @@ func land(tb testing.TB, line []byte, result encode.Result) landed {
 		if err := json.Unmarshal([]byte(fields[4]), &exact); err != nil {
 			tb.Fatalf("record %q: %v", line, err)
 		}
-		if got.Exact = null; exact["v"] != nil {
+		got.Exact = null
+		if exact["v"] != nil {
 			got.Exact = *exact["v"]
 		}
 	}

@@ -15,7 +15,7 @@ import (
 const maxJSONDepth = 500
 
 // fitJSON gives NULL for text that PARSE_JSON would refuse, and marks as
-// altered what it would bend. Spelling, spaces and key order do not count.
+// altered what it would change. Notation, spaces and key order do not count.
 func fitJSON(s *scratch, text []byte) ([]byte, verdict) {
 	if !json.Valid(text) {
 		return nil, altered
@@ -26,7 +26,7 @@ func fitJSON(s *scratch, text []byte) ([]byte, verdict) {
 	switch {
 	case walk.refused:
 		return nil, altered
-	case walk.bent:
+	case walk.changed:
 		return text, altered
 	default:
 		return text, fits
@@ -36,8 +36,8 @@ func fitJSON(s *scratch, text []byte) ([]byte, verdict) {
 // jsonWalk passes once over valid JSON.
 type jsonWalk struct {
 	*scratch
-	rest          []byte
-	bent, refused bool
+	rest             []byte
+	changed, refused bool
 }
 
 // members walks to the end of the current object, array or document.
@@ -62,7 +62,7 @@ func (w *jsonWalk) members(depth int) {
 		case '}', ']':
 			keys := w.keys[firstKey:]
 			slices.Sort(keys)
-			w.bent = w.bent || len(slices.Compact(keys)) < len(keys)
+			w.changed = w.changed || len(slices.Compact(keys)) < len(keys)
 			w.keys = w.keys[:firstKey]
 			return
 		}
@@ -71,17 +71,23 @@ func (w *jsonWalk) members(depth int) {
 
 // string leaves the string's value in w.element.
 func (w *jsonWalk) string() {
-	const letters, meanings = `"\/bfnrt`, "\"\\/\b\f\n\r\t"
+	const (
+		letters  = `"\/bfnrt`
+		meanings = "\"\\/\b\f\n\r\t"
+	)
 	w.element = w.element[:0]
 	for {
 		plain := bytes.IndexAny(w.rest, `"\`)
-		w.element, w.rest = append(w.element, w.rest[:plain]...), w.rest[plain:]
+		w.element = append(w.element, w.rest[:plain]...)
+		w.rest = w.rest[plain:]
 		if w.rest[0] == '"' {
 			w.rest = w.rest[1:]
 			return
 		}
-		if i := bytes.IndexByte([]byte(letters), w.rest[1]); i >= 0 {
-			w.element, w.rest = append(w.element, meanings[i]), w.rest[2:]
+		i := bytes.IndexByte([]byte(letters), w.rest[1])
+		if i >= 0 {
+			w.element = append(w.element, meanings[i])
+			w.rest = w.rest[2:]
 			continue
 		}
 		r := w.codeUnit()
@@ -119,24 +125,27 @@ func (w *jsonWalk) number() {
 		if number[0] == '-' {
 			widest = "-9223372036854775808"
 		}
-		w.bent = w.bent || len(number) > len(widest) || (len(number) == len(widest) && string(number) > widest)
+		w.changed = w.changed || len(number) > len(widest) || (len(number) == len(widest) && string(number) > widest)
 	default:
 		var shortest [32]byte
-		w.bent = w.bent || !sameDigits(number, strconv.AppendFloat(shortest[:0], value, 'e', -1, 64))
+		w.changed = w.changed || !sameDigits(number, strconv.AppendFloat(shortest[:0], value, 'e', -1, 64))
 	}
 }
 
 // sameDigits compares the significant digits of two nearly equal numbers.
 func sameDigits(a, b []byte) bool {
-	a, b = significand(a), significand(b)
+	a = significand(a)
+	b = significand(b)
 	for len(a) > 0 && len(b) > 0 && a[0] == b[0] {
-		a, b = bytes.TrimPrefix(a[1:], []byte(".")), bytes.TrimPrefix(b[1:], []byte("."))
+		a = bytes.TrimPrefix(a[1:], []byte("."))
+		b = bytes.TrimPrefix(b[1:], []byte("."))
 	}
 	return len(a) == 0 && len(b) == 0
 }
 
 func significand(number []byte) []byte {
-	if exponent := bytes.IndexAny(number, "eE"); exponent >= 0 {
+	exponent := bytes.IndexAny(number, "eE")
+	if exponent >= 0 {
 		number = number[:exponent]
 	}
 	return bytes.Trim(number, "-0.")

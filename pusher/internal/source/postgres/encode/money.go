@@ -16,7 +16,8 @@ func moneyFitter(decimals int) fitter {
 		if bytes.ContainsAny(text, "-(−") {
 			s.value = append(s.value, '-')
 		}
-		sign, digits := len(s.value), 0
+		sign := len(s.value)
+		digits := 0
 		for _, c := range text {
 			if c >= '0' && c <= '9' {
 				digits++

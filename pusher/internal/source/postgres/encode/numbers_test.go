@@ -40,7 +40,8 @@ func TestAlike(t *testing.T) {
 		{numeric, "1", "1.00", true}, {numeric, "10", "1.0", false}, {floatType, "-0", "0", true},
 		{floatType, "1.5e+20", "1.5e+200", false}, {textType, "1", "1.0", false},
 	} {
-		if got := column(t, "v", c.of, "").Codec.Alike([]byte(c.a), []byte(c.b)); got != c.alike {
+		got := column(t, "v", c.of, "").Codec.Alike([]byte(c.a), []byte(c.b))
+		if got != c.alike {
 			t.Errorf("%s and %s: got %t", c.a, c.b, got)
 		}
 	}

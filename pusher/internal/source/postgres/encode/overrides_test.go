@@ -11,7 +11,8 @@ import (
 
 func wantLanded(t *testing.T, pg encode.PGType, override, text string, want landed) {
 	t.Helper()
-	if got, err := landText(t, pg, override, text); err != nil || got != want {
+	got, err := landText(t, pg, override, text)
+	if err != nil || got != want {
 		t.Errorf("%.80s: got %.80q, %v; want %.80q", text, got, err, want)
 	}
 }
@@ -38,10 +39,13 @@ func TestJSON(t *testing.T) {
 
 func TestGeography(t *testing.T) {
 	const (
-		one, two, far = "000000000000f03f", "0000000000000040", "0000000000006940"
-		xy, yx        = one + two, two + one
-		point         = "0101000000" + xy
-		ring          = "04000000" + xy + yx + two + two
+		one   = "000000000000f03f"
+		two   = "0000000000000040"
+		far   = "0000000000006940"
+		xy    = one + two
+		yx    = two + one
+		point = "0101000000" + xy
+		ring  = "04000000" + xy + yx + two + two
 	)
 	geometry := encode.PGType{OID: 20_000, Name: "geometry"}
 	for text, want := range map[string]string{
@@ -81,7 +85,8 @@ func FuzzTextParsers(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, override := range []string{"", "ARRAY", "JSON"} {
-			if got, err := landText(t, textArray, override, text); err == nil && !json.Valid([]byte(got.Form)) {
+			got, err := landText(t, textArray, override, text)
+			if err == nil && !json.Valid([]byte(got.Form)) {
 				t.Errorf("array as %q: %q is not JSON", override, got.Form)
 			}
 		}

@@ -15,13 +15,15 @@ const (
 	// spread is a signed number of any size up to ten to the given power.
 	spread        = "((random() - 0.5) * 10 ^ (random() * %d))"
 	randomDecimal = "round((floor(random() * 1e15) - 5e14)::numeric * ('1e' || (random() * 100 - 60)::int)::numeric, (random() * 50)::int)"
-	randomText    = `(SELECT coalesce(string_agg(substr(E'~"\\,{} \r\n\t\x01aé😀N', 1 + (random() * 15)::int, 1), ''), 'NULL') FROM generate_series(1, i % 7))`
+	randomText    = `(SELECT coalesce(string_agg(substr(E'~"\\,{} \r\n\t\x01aé😀N', 1 + (random() * 15)::int, 1), ''), 'NULL') ` +
+		`FROM generate_series(1, i % 7))`
 )
 
 // sample stores seeded values of an expression, and returns their query.
 func (s server) sample(expr string) string {
 	s.Helper()
-	s.texts("DROP TABLE IF EXISTS sample; SELECT setseed(0.25); CREATE TABLE sample AS SELECT i, " + expr + " AS v FROM generate_series(1, 2000) i")
+	s.texts("DROP TABLE IF EXISTS sample; SELECT setseed(0.25); " +
+		"CREATE TABLE sample AS SELECT i, " + expr + " AS v FROM generate_series(1, 2000) i")
 	return "SELECT v FROM sample ORDER BY i"
 }
 
@@ -58,7 +60,8 @@ func TestEachValueLandsAsTheNearestAndIsNeverLost(t *testing.T) {
 		{randomText, "", "f", "v"},
 	} {
 		_, values, texts := s.export(s.sample(c.expr), c.override)
-		verdicts := s.readBack(values, fmt.Sprintf("CASE WHEN %s <> %s THEN 'wrong' WHEN %[1]s = v THEN 'same' ELSE 'near' END", c.read, c.nearest))
+		verdict := fmt.Sprintf("CASE WHEN %s <> %s THEN 'wrong' WHEN %[1]s = v THEN 'same' ELSE 'near' END", c.read, c.nearest)
+		verdicts := s.readBack(values, verdict)
 		for i, value := range values {
 			exact := map[string]string{"same": "", "near": string(texts[i])}
 			if want, right := exact[string(verdicts[i])]; !right || value.Exact != want {
@@ -80,7 +83,8 @@ func TestArraysAgreeWithTheServersJSON(t *testing.T) {
 		if err := json.Unmarshal(text, &want); err != nil {
 			t.Fatal(err)
 		}
-		if diff := cmp.Diff(want, got); diff != "" {
+		diff := cmp.Diff(want, got)
+		if diff != "" {
 			t.Fatalf("(-want +got):\n%s", diff)
 		}
 	}
@@ -104,7 +108,8 @@ func TestDoublesKeepEveryBit(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, err := strconv.ParseFloat(land(t, line, result).Form, 64); err != nil || got != doubles[i] {
+		got, err := strconv.ParseFloat(land(t, line, result).Form, 64)
+		if err != nil || got != doubles[i] {
 			t.Fatalf("%v landed as %s", doubles[i], line)
 		}
 	}

@@ -15,9 +15,17 @@ const (
 )
 
 var (
-	infinityForm, minusInfinityForm      = []byte("inf"), []byte("-inf")
-	nanForm, negativeZero, empty         = []byte("nan"), []byte("-0"), []byte{}
-	nanText, infinityText, minusInfinity = []byte("NaN"), []byte("Infinity"), []byte("-Infinity")
+	// A record has these forms.
+	infinityForm      = []byte("inf")
+	minusInfinityForm = []byte("-inf")
+	nanForm           = []byte("nan")
+	negativeZero      = []byte("-0")
+	empty             = []byte{}
+
+	// PostgreSQL prints these.
+	nanText       = []byte("NaN")
+	infinityText  = []byte("Infinity")
+	minusInfinity = []byte("-Infinity")
 )
 
 // Int reads a big-endian integer of 2, 4 or 8 bytes. Any other field gives 0.
@@ -50,7 +58,8 @@ func printOID(dst, field []byte) []byte {
 func printFloat(dst, field []byte) []byte {
 	value := math.Float64frombits(binary.BigEndian.Uint64(field))
 	notation := byte('f')
-	switch size := math.Abs(value); {
+	size := math.Abs(value)
+	switch {
 	case math.IsNaN(value):
 		return append(dst, nanText...)
 	case math.IsInf(value, 1):
@@ -85,7 +94,10 @@ func printUUID(dst, field []byte) []byte {
 	hex.Encode(text[14:], field[6:8])
 	hex.Encode(text[19:], field[8:10])
 	hex.Encode(text[24:], field[10:])
-	text[8], text[13], text[18], text[23] = '-', '-', '-', '-'
+	text[8] = '-'
+	text[13] = '-'
+	text[18] = '-'
+	text[23] = '-'
 	return append(dst, text[:]...)
 }
 

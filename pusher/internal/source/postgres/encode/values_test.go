@@ -72,7 +72,11 @@ var edges = []struct {
 		{"timestamptz '9999-12-31 23:00-05'", lastMoment, "10000-01-01 04:00:00+00"},
 		{"timestamptz '0001-01-01 00:00+01'", firstMoment, "0001-12-31 23:00:00+00 BC"},
 	}},
-	{schema.Bytes, "", []edge{{`'\xdeadbeef'::bytea`, "3q2+7w==", ""}, {"''::bytea", "", ""}, {"repeat('x', 60)::bytea", strings.Repeat("eHh4", 20), ""}}},
+	{schema.Bytes, "", []edge{
+		{`'\xdeadbeef'::bytea`, "3q2+7w==", ""},
+		{"''::bytea", "", ""},
+		{"repeat('x', 60)::bytea", strings.Repeat("eHh4", 20), ""},
+	}},
 	{schema.String, "", []edge{
 		{"''::text", "", ""}, {`E'a\r\nb\x01"é😀'::text`, "a\r\nb\x01\"é😀", ""}, {"'~x'::varchar", "~x", ""}, {"'a'::char(3)", "a  ", ""},
 		{"'n'::name", "n", ""}, {`'c'::"char"`, "c", ""}, {"'so so'::mood", "so so", ""}, {"'10.0.0.1'::inet", "10.0.0.1", ""},
@@ -82,13 +86,15 @@ var edges = []struct {
 		{"1.5::numeric(50,1)", "1.5", ""}, {"'NaN'::numeric(50,1)", "NaN", ""},
 		{`'{"k":1, "k":2}'::json`, `{"k":1, "k":2}`, ""}, {`'{"id":18446744073709551617}'::jsonb`, `{"id": 18446744073709551617}`, ""},
 		{"'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'::uuid", "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11", ""},
-		{"NULL::int[]", null, ""}, {"'{}'::int[]", "[]", ""}, {"'{1.5,NULL,NaN,-Infinity,1e30}'::float8[]", `[1.5,null,"NaN","-Infinity",1e+30]`, ""},
+		{"NULL::int[]", null, ""}, {"'{}'::int[]", "[]", ""},
+		{"'{1.5,NULL,NaN,-Infinity,1e30}'::float8[]", `[1.5,null,"NaN","-Infinity",1e+30]`, ""},
 		{"'{{t,f},{f,t}}'::bool[]", "[[true,false],[false,true]]", ""}, {"'[0:1]={7,8}'::int[]", "[7,8]", "[0:1]={7,8}"},
 		{`'{NULL,"NULL",""}'::text[]`, `[null,"NULL",""]`, ""}, {"'{(1,1),(0,0);(2,2),(0,0)}'::box[]", `["(1,1),(0,0)","(2,2),(0,0)"]`, ""},
 		{"ARRAY[ROW(1, 'a b')::pair]", `["(1,\"a b\")"]`, ""}, {"ARRAY['{1,2}'::ints]", `["{1,2}"]`, ""}, {"ARRAY[1::account]", "[1]", ""},
 	}},
 	{schema.String, "STRING", []edge{
-		{"true", "t", ""}, {"date 'infinity'", "infinity", ""}, {"'[0:1]={7,8}'::int[]", "[0:1]={7,8}", ""}, {`'\x41ff'::bytea`, `\x41ff`, ""},
+		{"true", "t", ""}, {"date 'infinity'", "infinity", ""},
+		{"'[0:1]={7,8}'::int[]", "[0:1]={7,8}", ""}, {`'\x41ff'::bytea`, `\x41ff`, ""},
 		{"0.1::float8 + 0.2", "0.30000000000000004", ""},
 	}},
 	{schema.JSON, "JSON", []edge{
@@ -96,10 +102,14 @@ var edges = []struct {
 		{"ARRAY[1e20]", "[100000000000000000000]", "{100000000000000000000}"},
 	}},
 	{"ARRAY<INT64>", "ARRAY", []edge{
-		{"'{1,2}'::int[]", `["1","2"]`, ""}, {"'{}'::int[]", "[]", ""}, {"NULL::int[]", "[]", null}, {"'{1,NULL}'::int[]", `["1"]`, "{1,NULL}"},
+		{"'{1,2}'::int[]", `["1","2"]`, ""}, {"'{}'::int[]", "[]", ""},
+		{"NULL::int[]", "[]", null}, {"'{1,NULL}'::int[]", `["1"]`, "{1,NULL}"},
 		{"'{{1},{2}}'::int[]", `["1","2"]`, "{{1},{2}}"}, {"'[0:0]={7}'::int[]", `["7"]`, "[0:0]={7}"},
 	}},
-	{"ARRAY<NUMERIC>", "ARRAY", []edge{{"'{1.5,NaN}'::numeric(4,2)[]", `["1.50"]`, "{1.50,NaN}"}, {"'{1234.5}'::money[]", `["1234.50"]`, ""}}},
+	{"ARRAY<NUMERIC>", "ARRAY", []edge{
+		{"'{1.5,NaN}'::numeric(4,2)[]", `["1.50"]`, "{1.50,NaN}"},
+		{"'{1234.5}'::money[]", `["1234.50"]`, ""},
+	}},
 	{"ARRAY<STRING>", "ARRAY", []edge{{`ARRAY['~', E'\r', '']`, `["~","\r",""]`, ""}}},
 	{"ARRAY<BYTES>", "ARRAY", []edge{{`ARRAY['abc', '']::bytea[]`, `["YWJj",""]`, ""}}},
 	{"ARRAY<TIMESTAMP>", "ARRAY", []edge{
@@ -112,7 +122,8 @@ func TestEdgeValues(t *testing.T) {
 	for _, group := range edges {
 		for _, e := range group.values {
 			v, got, _ := s.export("SELECT "+e.sql+" AS v", group.override)
-			if want := (landed{e.form, e.exact}); v.Codec.Type != group.want || got[0] != want {
+			want := (landed{e.form, e.exact})
+			if v.Codec.Type != group.want || got[0] != want {
 				t.Errorf("%s: got %s %q, want %s %q", e.sql, v.Codec.Type, got[0], group.want, want)
 			}
 		}
@@ -123,7 +134,10 @@ func TestEdgeValues(t *testing.T) {
 // CAST. BOOL, BYTES, JSON, GEOGRAPHY and arrays are not read by a CAST.
 func TestLiteralsAreCurrent(t *testing.T) {
 	const path = "testdata/literals.tsv"
-	cast := []schema.Type{schema.Int64, schema.Float64, schema.Numeric, schema.BigNumeric, schema.Date, schema.Time, schema.DateTime, schema.Timestamp}
+	cast := []schema.Type{
+		schema.Int64, schema.Float64, schema.Numeric, schema.BigNumeric,
+		schema.Date, schema.Time, schema.DateTime, schema.Timestamp,
+	}
 	var lines []string
 	for _, group := range edges {
 		for _, e := range group.values {
@@ -147,7 +161,8 @@ func TestLiteralsAreCurrent(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if diff := cmp.Diff(string(want), got); diff != "" {
+	diff := cmp.Diff(string(want), got)
+	if diff != "" {
 		t.Errorf("%s (-want +got):\n%s", path, diff)
 	}
 }
