@@ -52,7 +52,7 @@ func wantRefusal(t *testing.T, text, want string) {
 	}
 }
 
-// routes spells each route as host:port, and then the name that its TLS uses.
+// routes formats each route as host:port, and then the name that its TLS uses.
 func routes(conn *pgconn.Config) string {
 	var all []string
 	for _, route := range Routes(conn) {
@@ -68,7 +68,8 @@ func routes(conn *pgconn.Config) string {
 func TestStringsMeanWhatTheyMeanToTheDriver(t *testing.T) {
 	isolate(t)
 	describe := func(conn *pgconn.Config) string {
-		return fmt.Sprintf("%q %q %q %s %q %s", conn.User, conn.Password, conn.Database, routes(conn), conn.RuntimeParams, conn.ConnectTimeout)
+		return fmt.Sprintf("%q %q %q %s %q %s",
+			conn.User, conn.Password, conn.Database, routes(conn), conn.RuntimeParams, conn.ConnectTimeout)
 	}
 	for _, text := range []string{
 		"postgres:///shop",
@@ -89,7 +90,8 @@ func TestStringsMeanWhatTheyMeanToTheDriver(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if diff := cmp.Diff(describe(want), describe(mustParse(t, text))); diff != "" {
+		diff := cmp.Diff(describe(want), describe(mustParse(t, text)))
+		if diff != "" {
 			t.Errorf("%s (-want +got):\n%s", text, diff)
 		}
 	}
@@ -113,7 +115,8 @@ func TestNoKeywordReachesTheServer(t *testing.T) {
 		"service=s servicefile=" + services,
 	} {
 		want := map[string]string{"application_name": "a", "options": "-cx"}
-		if diff := cmp.Diff(want, mustParse(t, text).RuntimeParams); diff != "" {
+		diff := cmp.Diff(want, mustParse(t, text).RuntimeParams)
+		if diff != "" {
 			t.Errorf("%s (-want +got):\n%s", text, diff)
 		}
 	}

@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"waybill.invalid/pusher/internal/problem"
 )
 
 // systemRoots is the sslrootcert that stands for the operating system's CAs.
@@ -50,25 +52,25 @@ func withoutPath(err error) error {
 	return err
 }
 
-// fileError says what is wrong with the file that a keyword names.
-func (s settings) fileError(name, problem string) error {
-	return fmt.Errorf("%s: %s %s", s.label(name), s.get(name), problem)
+// fileError says what is wrong with the file that a keyword names, and how to put it right.
+func (s settings) fileError(name, fault, fix string) error {
+	return problem.New(fmt.Sprintf("%s: %s %s", s.label(name), s.get(name), fault), fix)
 }
 
 func (s settings) readFile(name string) ([]byte, error) {
 	content, err := os.ReadFile(s.get(name))
 	if err != nil {
-		return nil, s.fileError(name, unreadable(err))
+		return nil, unreadable(s.label(name), s.get(name), err)
 	}
 	return content, nil
 }
 
-func unreadable(err error) string {
+func unreadable(label, path string, err error) error {
 	fix := "correct the path"
 	if errors.Is(err, fs.ErrPermission) {
 		fix = "let the user that runs Waybill read it"
 	}
-	return fmt.Sprintf("cannot be read (%v): %s", withoutPath(err), fix)
+	return problem.New(fmt.Sprintf("%s: %s cannot be read (%v)", label, path, withoutPath(err)), fix)
 }
 
 func (s settings) checkCertificates(name string) ([]byte, error) {
@@ -77,7 +79,8 @@ func (s settings) checkCertificates(name string) ([]byte, error) {
 		return nil, err
 	}
 	if !x509.NewCertPool().AppendCertsFromPEM(content) {
-		return nil, s.fileError(name, "holds no certificate in PEM form: name the right file, or convert it with `openssl x509 -inform der`")
+		return nil, s.fileError(name, "holds no certificate in PEM form",
+			"name the right file, or convert it with `openssl x509 -inform der`")
 	}
 	return content, nil
 }
@@ -97,7 +100,8 @@ func (s settings) checkClientCertificate() error {
 	s.useDefaultFile("sslkey", "postgresql.key")
 	if s.get("sslcert") == "" || s.get("sslkey") == "" {
 		if named {
-			return fmt.Errorf("a client certificate needs both %s and %s: give the other too", s.label("sslcert"), s.label("sslkey"))
+			return problem.New(fmt.Sprintf("a client certificate needs both %s and %s", s.label("sslcert"), s.label("sslkey")),
+				"give the other too")
 		}
 		s.set("sslcert", setting{})
 		s.set("sslkey", setting{})
@@ -112,7 +116,8 @@ func (s settings) checkClientCertificate() error {
 		return err
 	}
 	if _, err := tls.X509KeyPair(certificate, key); err != nil {
-		return s.fileError("sslkey", fmt.Sprintf("is not the key of %s (%v): name a key and a certificate that belong together", s.get("sslcert"), err))
+		return s.fileError("sslkey", fmt.Sprintf("is not the key of %s (%v)", s.get("sslcert"), err),
+			"name a key and a certificate that belong together")
 	}
 	return nil
 }
@@ -126,15 +131,17 @@ func (s settings) readKey() ([]byte, error) {
 	block, _ := pem.Decode(content)
 	switch {
 	case block == nil:
-		return nil, s.fileError("sslkey", "holds no key in PEM form: name the right file, or convert it with `openssl pkey -inform der`")
+		return nil, s.fileError("sslkey", "holds no key in PEM form",
+			"name the right file, or convert it with `openssl pkey -inform der`")
 	case bytes.Contains(content, []byte("BEGIN ENCRYPTED PRIVATE KEY")):
-		return nil, s.fileError("sslkey", "is encrypted as PKCS #8, which is not supported: convert it with `openssl pkey -traditional -aes256`")
+		return nil, s.fileError("sslkey", "is encrypted as PKCS #8, which is not supported",
+			"convert it with `openssl pkey -traditional -aes256`")
 	case block.Headers["DEK-Info"] == "":
 		return content, nil
 	}
 	plain, err := x509.DecryptPEMBlock(block, []byte(s.get("sslpassword"))) //nolint:staticcheck // pgx reads no other encrypted form
 	if err != nil {
-		return nil, s.fileError("sslkey", "is encrypted, and sslpassword is missing or wrong: set PGSSLPASSWORD")
+		return nil, s.fileError("sslkey", "is encrypted, and sslpassword is missing or wrong", "set PGSSLPASSWORD")
 	}
 	return pem.EncodeToMemory(&pem.Block{Type: block.Type, Bytes: plain}), nil
 }

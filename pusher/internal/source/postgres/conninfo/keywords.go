@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"waybill.invalid/pusher/internal/problem"
 )
 
 // keyword is one of libpq's connection parameters.
@@ -34,7 +36,7 @@ var keywords = map[string]keyword{
 	"options":              {variable: "PGOPTIONS", freeText: true},
 	"application_name":     {variable: "PGAPPNAME", freeText: true},
 	"connect_timeout":      {variable: "PGCONNECT_TIMEOUT", check: wholeNumber},
-	"target_session_attrs": {variable: "PGTARGETSESSIONATTRS", check: oneOf("any", "read-write", "read-only", "primary", "standby", "prefer-standby")},
+	"target_session_attrs": {variable: "PGTARGETSESSIONATTRS", check: sessionKind},
 	"min_protocol_version": {variable: "PGMINPROTOCOLVERSION", check: oneOf("3.0", "3.2", "latest")},
 	"max_protocol_version": {variable: "PGMAXPROTOCOLVERSION", check: oneOf("3.0", "3.2", "latest")},
 	"require_auth":         {variable: "PGREQUIREAUTH"},
@@ -75,37 +77,39 @@ var keywords = map[string]keyword{
 	"load_balance_hosts": {variable: "PGLOADBALANCEHOSTS", notForDriver: true, check: oneOf("disable", "random")},
 
 	// These are refused, unless they ask for nothing.
-	"gssencmode":          {variable: "PGGSSENCMODE", notForDriver: true, check: refused(noGSS, "disable", "prefer")},
-	"replication":         {notForDriver: true, check: refused(noReplication, "0", "false", "off", "no")},
-	"sslkeylogfile":       {notForDriver: true, check: refused(noKeyLog)},
-	"scram_client_key":    {notForDriver: true, check: refused(noSCRAMKeys)},
-	"scram_server_key":    {notForDriver: true, check: refused(noSCRAMKeys)},
-	"oauth_issuer":        {notForDriver: true, check: refused(noOAuth)},
-	"oauth_client_id":     {notForDriver: true, check: refused(noOAuth)},
-	"oauth_client_secret": {notForDriver: true, check: refused(noOAuth)},
-	"oauth_scope":         {notForDriver: true, check: refused(noOAuth)},
+	"gssencmode":          {variable: "PGGSSENCMODE", notForDriver: true, check: refused(errGSS, "disable", "prefer")},
+	"replication":         {notForDriver: true, check: refused(errReplication, "0", "false", "off", "no")},
+	"sslkeylogfile":       {notForDriver: true, check: refused(errKeyLog)},
+	"scram_client_key":    {notForDriver: true, check: refused(errSCRAMKeys)},
+	"scram_server_key":    {notForDriver: true, check: refused(errSCRAMKeys)},
+	"oauth_issuer":        {notForDriver: true, check: refused(errOAuth)},
+	"oauth_client_id":     {notForDriver: true, check: refused(errOAuth)},
+	"oauth_client_secret": {notForDriver: true, check: refused(errOAuth)},
+	"oauth_scope":         {notForDriver: true, check: refused(errOAuth)},
 }
 
-const (
-	noGSS         = "GSSAPI encryption is not supported: set it to disable or prefer, and encrypt with sslmode=verify-full"
-	noReplication = "Waybill opens its own replication connection for `mode: cdc`: remove it"
-	noKeyLog      = "Waybill does not write out the keys of TLS sessions: remove it"
-	noSCRAMKeys   = "SCRAM keys cannot stand in for a password: remove it, and put the password in ~/.pgpass"
-	noOAuth       = "OAuth is not supported: remove it, and log in with a password or a client certificate"
+var sessionKind = oneOf("any", "read-write", "read-only", "primary", "standby", "prefer-standby")
+
+var (
+	errGSS         = problem.New("GSSAPI encryption is not supported", "set it to disable or prefer, and encrypt with sslmode=verify-full")
+	errReplication = problem.New("Waybill opens its own replication connection for `mode: cdc`", "remove it")
+	errKeyLog      = problem.New("Waybill does not write out the keys of TLS sessions", "remove it")
+	errSCRAMKeys   = problem.New("SCRAM keys cannot stand in for a password", "remove it, and put the password in ~/.pgpass")
+	errOAuth       = problem.New("OAuth is not supported", "remove it, and log in with a password or a client certificate")
 )
 
-func refused(why string, harmless ...string) func(string) error {
+func refused(why error, harmless ...string) func(string) error {
 	return func(value string) error {
 		if slices.Contains(harmless, value) {
 			return nil
 		}
-		return errors.New(why)
+		return why
 	}
 }
 
 func oneOf(values ...string) func(string) error {
 	last := len(values) - 1
-	return refused(fmt.Sprintf("want %s or %s", strings.Join(values[:last], ", "), values[last]), values...)
+	return refused(fmt.Errorf("want %s or %s", strings.Join(values[:last], ", "), values[last]), values...)
 }
 
 func wholeNumber(value string) error {

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"time"
+
+	"waybill.invalid/pusher/internal/problem"
 )
 
 // ErrRevocation says that the revocation lists do not clear the server's certificate.
@@ -81,7 +83,7 @@ func (s settings) readRevocations() ([]*x509.RevocationList, error) {
 	}
 	entries, err := os.ReadDir(s.get("sslcrldir"))
 	if err != nil {
-		return nil, s.fileError("sslcrldir", unreadable(err))
+		return nil, unreadable(s.label("sslcrldir"), s.get("sslcrldir"), err)
 	}
 	for _, entry := range entries {
 		if !hashedName.MatchString(entry.Name()) {
@@ -94,7 +96,7 @@ func (s settings) readRevocations() ([]*x509.RevocationList, error) {
 		lists = append(lists, more...)
 	}
 	if len(lists) == 0 {
-		return nil, s.fileError("sslcrldir", "holds no revocation list under a hashed name: run `openssl rehash` on it")
+		return nil, s.fileError("sslcrldir", "holds no revocation list under a hashed name", "run `openssl rehash` on it")
 	}
 	return lists, nil
 }
@@ -106,7 +108,7 @@ func readLists(label, path string) ([]*x509.RevocationList, error) {
 	}
 	content, err := os.ReadFile(path)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %s %s", label, path, unreadable(err))
+		return nil, unreadable(label, path, err)
 	}
 	var lists []*x509.RevocationList
 	for block, rest := pem.Decode(content); block != nil; block, rest = pem.Decode(rest) {
@@ -115,12 +117,13 @@ func readLists(label, path string) ([]*x509.RevocationList, error) {
 		}
 		list, err := x509.ParseRevocationList(block.Bytes)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %s cannot be used (%w): get a version 2 list from the CA", label, path, err)
+			return nil, problem.Wrap(fmt.Errorf("%s: %s cannot be used (%w)", label, path, err), "get a version 2 list from the CA")
 		}
 		lists = append(lists, list)
 	}
 	if len(lists) == 0 {
-		return nil, fmt.Errorf("%s: %s holds no revocation list in PEM form: name the right file, or convert it with `openssl crl -inform der`", label, path)
+		return nil, problem.New(fmt.Sprintf("%s: %s holds no revocation list in PEM form", label, path),
+			"name the right file, or convert it with `openssl crl -inform der`")
 	}
 	return lists, nil
 }

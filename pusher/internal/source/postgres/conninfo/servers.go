@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"waybill.invalid/pusher/internal/problem"
 )
 
 // server is one entry of the lists in host and hostaddr.
@@ -30,8 +32,8 @@ func (s settings) servers() ([]server, error) {
 	case s.get("host") == "":
 		names = make([]string, len(addresses))
 	case len(names) != len(addresses):
-		return nil, fmt.Errorf("%s lists %d and %s lists %d: give one address for each host",
-			s.label("host"), len(names), s.label("hostaddr"), len(addresses))
+		cause := fmt.Sprintf("%s lists %d and %s lists %d", s.label("host"), len(names), s.label("hostaddr"), len(addresses))
+		return nil, problem.New(cause, "give one address for each host")
 	}
 	servers := make([]server, len(names))
 	for i, name := range names {
@@ -72,7 +74,7 @@ func hostList(list string) error {
 		switch {
 		case isSocket(host):
 		case strings.HasPrefix(host, "@"):
-			return errors.New("abstract sockets are not supported: give a socket's directory, or a host's name")
+			return problem.New("abstract sockets are not supported", "give a socket's directory, or a host's name")
 		case strings.ContainsAny(host, "@=; "):
 			return errors.New("want a host's name or a socket's directory, with a space before the next setting")
 		}
@@ -84,7 +86,7 @@ func addressList(list string) error {
 	for address := range strings.SplitSeq(list, ",") {
 		_, err := netip.ParseAddr(address)
 		if err != nil && address != "" {
-			return errors.New("want an IP address: a name goes in host")
+			return problem.New("want an IP address", "a name goes in host")
 		}
 	}
 	return nil

@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"github.com/jackc/pgservicefile"
+
+	"waybill.invalid/pusher/internal/problem"
 )
 
 // setting is a keyword's value, and where it was given.
@@ -89,15 +91,15 @@ func findService(name string, paths []string) (string, *pgservicefile.Service, e
 			continue
 		}
 		if err != nil {
-			return "", nil, fmt.Errorf("service file %s: %w: correct the file, or who may read it", path, withoutPath(err))
+			return "", nil, problem.Wrap(fmt.Errorf("service file %s: %w", path, withoutPath(err)), "correct the file, or who may read it")
 		}
 		service, err := file.GetService(name)
 		if err == nil {
 			return path, service, nil
 		}
 	}
-	return "", nil, fmt.Errorf("service %q is not defined in %s: correct its name, or set PGSERVICEFILE to the file that has it",
-		name, strings.Join(paths, " or "))
+	return "", nil, problem.New(fmt.Sprintf("service %q is not defined in %s", name, strings.Join(paths, " or ")),
+		"correct its name, or set PGSERVICEFILE to the file that has it")
 }
 
 // set stores a value under its keyword's present name.
@@ -131,7 +133,7 @@ func (s settings) label(name string) string {
 
 var quoteEscaper = strings.NewReplacer(`\`, `\\`, `'`, `\'`)
 
-// forDriver spells, as a key=value string, the settings that pgx acts on.
+// forDriver formats, as a key=value string, the settings that pgx acts on.
 func (s settings) forDriver(servers []server) string {
 	values := map[string]string{}
 	for name, given := range s {

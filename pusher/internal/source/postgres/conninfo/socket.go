@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"waybill.invalid/pusher/internal/problem"
 )
 
 // ErrWrongPeer says that a socket's server does not run as the user that requirepeer names.
@@ -22,7 +24,7 @@ func (s settings) configureSocket(conn *pgconn.Config) error {
 	hasSocket := slices.ContainsFunc(Routes(conn), func(route *pgconn.FallbackConfig) bool { return isSocket(route.Host) })
 	// The variable is meant for whichever of a user's connections go through a socket.
 	if peer.value != "" && peer.variable == "" && !hasSocket {
-		return fmt.Errorf("%s can check only a Unix socket: remove it, and check a host with sslmode=verify-full", s.label("requirepeer"))
+		return problem.New(s.label("requirepeer")+" can check only a Unix socket", "remove it, and check a host with sslmode=verify-full")
 	}
 	dialer := s.dialer()
 	dialer.Timeout = conn.ConnectTimeout

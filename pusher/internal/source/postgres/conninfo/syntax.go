@@ -1,17 +1,19 @@
 package conninfo
 
 import (
-	"errors"
 	"net/url"
 	"regexp"
 	"strings"
+
+	"waybill.invalid/pusher/internal/problem"
 )
 
 var (
-	errMalformed = errors.New("not a postgres:// URL or a key=value string: write it as postgres://user@host:5432/database?sslmode=verify-full")
-	errEscapes   = errors.New("the URL has a character that must be escaped: in a password or a value, " +
-		"write % as %25, @ as %40, / as %2F, & as %26, = as %3D and a space as %20")
-	errJDBC = errors.New("this is a JDBC URL: remove jdbc: from its start, and give its parameters libpq's names")
+	errMalformed = problem.New("not a postgres:// URL or a key=value string",
+		"write it as postgres://user@host:5432/database?sslmode=verify-full")
+	errEscapes = problem.New("the URL has a character that must be escaped",
+		"in a password or a value, write % as %25, @ as %40, / as %2F, & as %26, = as %3D and a space as %20")
+	errJDBC = problem.New("this is a JDBC URL", "remove jdbc: from its start, and give its parameters libpq's names")
 
 	// urlForm is libpq's, which net/url cannot read: it may list several hosts, and # is an ordinary character.
 	urlForm  = regexp.MustCompile(`(?s)^postgres(?:ql)?://(?:([^:@/]*)(?::([^@/]*))?@)?([^/?]*)(?:/([^?]*))?(?:\?(.*))?$`)
@@ -46,7 +48,8 @@ func splitPairs(text string) ([]pair, error) {
 		if parts == nil {
 			return nil, errMalformed
 		}
-		quoted, bare := parts[2], parts[3]
+		quoted := parts[2]
+		bare := parts[3]
 		pairs = append(pairs, pair{parts[1], escape.ReplaceAllString(quoted+bare, "$1")})
 		text = text[len(parts[0]):]
 	}
@@ -88,7 +91,8 @@ func splitHosts(authority string) (hosts, ports string, err error) {
 		if parts == nil {
 			return "", "", errMalformed
 		}
-		bracketed, bare := parts[1], parts[2]
+		bracketed := parts[1]
+		bare := parts[2]
 		hostList = append(hostList, bracketed+bare)
 		portList = append(portList, parts[3])
 	}

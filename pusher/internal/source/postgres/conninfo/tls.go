@@ -9,13 +9,15 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"waybill.invalid/pusher/internal/problem"
 )
 
-// prepareTLS settles which files pgx is to read, and sees that they can be used.
+// prepareTLS decides which files pgx is to read, and sees that they can be used.
 func (s settings) prepareTLS(servers []server) error {
 	mode := s.get("sslmode")
 	if s.get("sslnegotiation") == "direct" && (mode == "disable" || mode == "allow") {
-		return fmt.Errorf("%s is direct, which needs TLS: set sslmode=verify-full", s.label("sslnegotiation"))
+		return problem.New(s.label("sslnegotiation")+" is direct, which needs TLS", "set sslmode=verify-full")
 	}
 	if !slices.ContainsFunc(servers, func(one server) bool { return !isSocket(one.name) }) {
 		return nil
@@ -39,8 +41,9 @@ func (s settings) configureTLS(conn *pgconn.Config) error {
 	oldest := cmp.Or(tlsVersions[strings.ToLower(s.get("ssl_min_protocol_version"))], tls.VersionTLS12)
 	newest := cmp.Or(tlsVersions[strings.ToLower(s.get("ssl_max_protocol_version"))], tls.VersionTLS13)
 	if oldest > newest {
-		return fmt.Errorf("%s is below %s, which is TLSv1.2 unless set: raise it",
+		cause := fmt.Sprintf("%s is below %s, which is TLSv1.2 unless set",
 			s.label("ssl_max_protocol_version"), s.label("ssl_min_protocol_version"))
+		return problem.New(cause, "raise it")
 	}
 	for _, route := range Routes(conn) {
 		if route.TLSConfig == nil {
@@ -64,7 +67,7 @@ func (s settings) configureVerification(config *tls.Config) error {
 	if !Verifies(config) {
 		for _, name := range []string{"sslcrl", "sslcrldir"} {
 			if s.get(name) != "" {
-				return fmt.Errorf("%s has no effect unless the server's certificate is verified: set sslmode=verify-full", s.label(name))
+				return problem.New(s.label(name)+" has no effect unless the server's certificate is verified", "set sslmode=verify-full")
 			}
 		}
 		return nil

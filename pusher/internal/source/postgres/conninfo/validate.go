@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"waybill.invalid/pusher/internal/problem"
 )
 
 var (
@@ -70,16 +72,17 @@ func (s settings) validateOne(name string) error {
 	k, known := keywords[lower]
 	switch {
 	case foreign[lower] != "":
-		return fmt.Errorf("%s is a parameter of JDBC or another driver, and not of libpq: %s", s.label(name), foreign[lower])
+		return problem.New(s.label(name)+" is a parameter of JDBC or another driver, and not of libpq", foreign[lower])
 	case known && name != lower:
-		return fmt.Errorf("%s: keywords are in lower case: write %s", s.label(name), lower)
+		return problem.New(s.label(name)+": keywords are in lower case", "write "+lower)
 	case k.check != nil && value != "":
 		if err := k.check(value); err != nil {
 			return fmt.Errorf("%s: %w", s.label(name), err)
 		}
 	}
 	if !k.freeText && strayPassword.MatchString(value) {
-		return fmt.Errorf("%s seems to hold another setting: give it a value of its own, and put a space between settings, or ? and & in a URL", s.label(name))
+		return problem.New(s.label(name)+" seems to hold another setting",
+			"give it a value of its own, and put a space between settings, or ? and & in a URL")
 	}
 	return nil
 }
