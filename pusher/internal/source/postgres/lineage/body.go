@@ -35,7 +35,7 @@ func (b textBody) names() []string { return slices.Concat(b.code.names(), looseN
 
 // inputs returns what a column of the result may come from, counting from 1 of width, or all of it for everyColumn.
 // Variables are not followed: whatever is stored in one is taken to be returned.
-func (b textBody) inputs(catalog namedObjects, position, width int) inputs {
+func (b textBody) inputs(catalog namedObjects, ordinal, width int) inputs {
 	s := &textScope{catalog: catalog}
 	found := looseInputs(b.loose, catalog)
 	for _, statement := range b.code.split(";", "loop") {
@@ -44,7 +44,7 @@ func (b textBody) inputs(catalog namedObjects, position, width int) inputs {
 		selected := s.query(statement[start:])
 		returned := (start == 0 || before.at(start-1).is("query")) && !statement.has("into")
 		if returned {
-			found = found.plus(selected.at(position, width))
+			found = found.plus(selected.at(ordinal, width))
 		} else {
 			found = found.plus(selected.row())
 		}

@@ -64,16 +64,16 @@ func (t *Tracer) callInputs(ctx context.Context, c call) (inputs, error) {
 	if err != nil {
 		return inputs{}, err
 	}
-	position, width := positionAmong(body.Columns, c.number)
+	ordinal, width := ordinalAmong(body.Columns, c.number)
 	switch {
 	case body.Tree != "":
 		tree, err := t.parse(body.Tree)
 		if err != nil {
 			return inputs{}, err
 		}
-		found = resultInputs(tree, position)
+		found = resultInputs(tree, ordinal)
 	case body.Text != "":
-		found, err = t.textInputs(ctx, readBody(body), position, width)
+		found, err = t.textInputs(ctx, readBody(body), ordinal, width)
 		if err != nil {
 			return inputs{}, err
 		}
@@ -85,21 +85,21 @@ func (t *Tracer) callInputs(ctx context.Context, c call) (inputs, error) {
 	return found, nil
 }
 
-// positionAmong turns a column's number into its position among those that are not dropped, and counts these.
-func positionAmong(columns []string, number int) (position, width int) {
-	position = number
+// ordinalAmong turns a column's number into its ordinal among those that are not dropped, and counts these.
+func ordinalAmong(columns []string, number int) (ordinal, width int) {
+	ordinal = number
 	for i, name := range columns {
 		switch {
 		case name != "":
 			width++
 		case i < number:
-			position--
+			ordinal--
 		}
 	}
-	return position, width
+	return ordinal, width
 }
 
-func (t *Tracer) textInputs(ctx context.Context, body textBody, position, width int) (inputs, error) {
+func (t *Tracer) textInputs(ctx context.Context, body textBody, ordinal, width int) (inputs, error) {
 	catalog, err := t.lookUp(ctx, body.names())
 	if err != nil {
 		return inputs{}, err
@@ -108,7 +108,7 @@ func (t *Tracer) textInputs(ctx context.Context, body textBody, position, width 
 	for i := range catalog.relations {
 		catalog.relations[i].Visible = true
 	}
-	return body.inputs(catalog, position, width), nil
+	return body.inputs(catalog, ordinal, width), nil
 }
 
 func (t *Tracer) lookUp(ctx context.Context, names []string) (namedObjects, error) {

@@ -32,15 +32,16 @@ CREATE OPERATOR ### (RIGHTARG = int, FUNCTION = card_of);`
 
 // views holds, for each query, the tables' columns that its column x comes from.
 var views = map[string]string{
-	`SELECT card AS x FROM t`:                                                               "t.card",
-	`SELECT name AS x FROM t WHERE card > '' ORDER BY card`:                                 "t.name",
-	`SELECT md5(card) || name || '} {' AS x, id AS ":a (b)" FROM t`:                         "t.card t.name",
-	`SELECT tail AS x FROM t`:                                                               "t.card t.tail",
-	`SELECT id, to_jsonb(t) AS x FROM t`:                                                    "t.card t.id t.name t.tail",
-	`SELECT to_jsonb(s) AS x FROM (SELECT id, name FROM t ORDER BY card) AS s`:              "t.id t.name",
-	`SELECT to_jsonb(j) AS x FROM (parts JOIN u USING (id)) AS j`:                           "part_1.card part_1.id part_2.card part_2.id parts.card parts.id u.note",
-	`SELECT a AS x, b FROM inner_view`:                                                      "t.name",
-	`SELECT b AS x FROM inner_view`:                                                         "t.card",
+	`SELECT card AS x FROM t`:                                                  "t.card",
+	`SELECT name AS x FROM t WHERE card > '' ORDER BY card`:                    "t.name",
+	`SELECT md5(card) || name || '} {' AS x, id AS ":a (b)" FROM t`:            "t.card t.name",
+	`SELECT tail AS x FROM t`:                                                  "t.card t.tail",
+	`SELECT id, to_jsonb(t) AS x FROM t`:                                       "t.card t.id t.name t.tail",
+	`SELECT to_jsonb(s) AS x FROM (SELECT id, name FROM t ORDER BY card) AS s`: "t.id t.name",
+	`SELECT to_jsonb(j) AS x FROM (parts JOIN u USING (id)) AS j`: "part_1.card part_1.id part_2.card part_2.id " +
+		"parts.card parts.id u.note",
+	`SELECT a AS x, b FROM inner_view`: "t.name",
+	`SELECT b AS x FROM inner_view`:    "t.card",
 	`SELECT note AS x FROM u UNION ALL (SELECT name FROM t EXCEPT SELECT card FROM t)`:      "t.card t.name u.note",
 	`SELECT x FROM (SELECT note, note FROM u UNION SELECT card, name FROM t) AS s(y, x)`:    "t.name u.note",
 	`SELECT card AS x FROM t FULL JOIN (SELECT note AS card FROM u) AS s USING (card)`:      "t.card u.note",
@@ -121,7 +122,8 @@ func TestColumnsAreTracedToTheirTables(t *testing.T) {
 		exec("BEGIN; LOCK TABLE t, u, parts, inner_view")
 		must(t, db.WithSnapshot(ctx, nil, func(ctx context.Context, s *pg.Snapshot) error {
 			columns, err := New(s.Reader).Trace(ctx, place)
-			if got := tableColumns(columns); err == nil && got != want {
+			got := tableColumns(columns)
+			if err == nil && got != want {
 				t.Errorf("%s\ncomes from %q, want %q", query, got, want)
 			}
 			return err

@@ -60,13 +60,13 @@ func (s *textScope) readWith(ts tokens) tokens {
 		columns := ts[:as].at(1).inner.names()
 		ts = ts.from(as+1).skip("not", "materialized")
 		body := ts.at(0).inner
-		rounds := 1
+		passes := 1
 		if recursive {
-			// Each round can move a value to one more column.
+			// Each pass can move a value to one more column.
 			s.ctes[name] = s.query(body.split("union")[0]).renamed(columns)
-			rounds = len(s.ctes[name].columns) + 1
+			passes = len(s.ctes[name].columns) + 1
 		}
-		for range rounds {
+		for range passes {
 			s.ctes[name] = s.query(body).renamed(columns)
 		}
 		ts = ts.from(1)
@@ -85,7 +85,8 @@ func (s *textScope) readWith(ts tokens) tokens {
 
 // branch reads a query that has no UNION. What has no SELECT is a statement of PL/pgSQL, which may have a FROM too.
 func (s *textScope) branch(ts tokens) result {
-	switch first := ts.at(0); {
+	first := ts.at(0)
+	switch {
 	case first.kind == groupToken:
 		return s.query(first.inner)
 	case first.is("table"):

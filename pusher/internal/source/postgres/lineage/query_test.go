@@ -10,14 +10,38 @@ import (
 
 // shop has each relation at the index of its OID.
 var shop = namedObjects{relations: []pg.Named{
-	{OID: 0, Schema: "public", Name: "t", Visible: true, Columns: []string{"id", "", "name", "card"}},
-	{OID: 1, Schema: "public", Name: "v", Visible: true, Columns: []string{"id", "pan"}},
-	{OID: 2, Schema: "public", Name: "orders", Visible: true, Columns: []string{"total", "id"}},
-	{OID: 3, Schema: "public", Name: "lock", Visible: true, Columns: []string{"key"}},
+	{
+		OID:     0,
+		Schema:  "public",
+		Name:    "t",
+		Visible: true,
+		Columns: []string{"id", "", "name", "card"},
+	},
+	{
+		OID:     1,
+		Schema:  "public",
+		Name:    "v",
+		Visible: true,
+		Columns: []string{"id", "pan"},
+	},
+	{
+		OID:     2,
+		Schema:  "public",
+		Name:    "orders",
+		Visible: true,
+		Columns: []string{"total", "id"},
+	},
+	{
+		OID:     3,
+		Schema:  "public",
+		Name:    "lock",
+		Visible: true,
+		Columns: []string{"key"},
+	},
 	{OID: 4, Schema: "old", Name: "t", Columns: []string{"pin"}},
 }}
 
-func spell(in inputs) string {
+func formatInputs(in inputs) string {
 	if in.anything {
 		return "anything"
 	}
@@ -65,7 +89,7 @@ func TestQueryTextIsTracedByColumn(t *testing.T) {
 	for _, c := range queries {
 		var columns []string
 		for _, column := range selectedBy(c.sql).columns {
-			columns = append(columns, spell(column.inputs))
+			columns = append(columns, formatInputs(column.inputs))
 		}
 		got := strings.Join(columns, ", ")
 		if got != c.columns {
@@ -112,7 +136,7 @@ var bodies = []struct{ text, reads string }{
 }
 
 func bodyReads(language, text string) string {
-	return spell(readBody(pg.FunctionBody{Text: text, Language: language}).inputs(shop, everyColumn, 0))
+	return formatInputs(readBody(pg.FunctionBody{Text: text, Language: language}).inputs(shop, everyColumn, 0))
 }
 
 func TestFunctionTextIsTraced(t *testing.T) {

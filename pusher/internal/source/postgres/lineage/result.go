@@ -5,7 +5,7 @@ import "slices"
 // result is the columns of a query that is known by its text, or of something in its FROM clause.
 type result struct {
 	columns []resultColumn
-	// unordered says that the columns' number and positions are not known.
+	// unordered says that the columns' number and ordinals are not known.
 	unordered bool
 }
 
@@ -30,11 +30,11 @@ func (r result) row() inputs {
 }
 
 // at returns the inputs of a column, counting from 1, of a result that is known to have a width.
-func (r result) at(position, width int) inputs {
-	if r.unordered || len(r.columns) != width || position < 1 || position > width {
+func (r result) at(ordinal, width int) inputs {
+	if r.unordered || len(r.columns) != width || ordinal < 1 || ordinal > width {
 		return r.row().guess()
 	}
-	return r.columns[position-1].inputs
+	return r.columns[ordinal-1].inputs
 }
 
 // named returns the columns that may have a name.

@@ -53,7 +53,7 @@ func (ts tokens) skip(words ...string) tokens {
 	return ts
 }
 
-// index returns the position of the first of some keywords, or the length.
+// index returns the index of the first of some keywords, or the length.
 func (ts tokens) index(words ...string) int {
 	for i, t := range ts {
 		// After AS, any keyword is a name.

@@ -1,9 +1,10 @@
 package lineage
 
 import (
-	"errors"
 	"strconv"
 	"strings"
+
+	"waybill.invalid/pusher/internal/problem"
 )
 
 // node is part of a pg_node_tree, the form in which PostgreSQL stores a parsed query.
@@ -29,11 +30,11 @@ func (n *node) field(name string) *node {
 }
 
 // item returns a list's item, counting from 1 as PostgreSQL does.
-func (n *node) item(position int) *node {
-	if position < 1 || position > len(n.children) {
+func (n *node) item(ordinal int) *node {
+	if ordinal < 1 || ordinal > len(n.children) {
 		return missing
 	}
-	return n.children[position-1]
+	return n.children[ordinal-1]
 }
 
 // number returns a field's integer, or 0.
@@ -42,7 +43,7 @@ func (n *node) number(name string) int {
 	return value
 }
 
-var errMalformed = errors.New("the server's stored form of a view, a function or a generated column cannot be read: upgrade waybill")
+var errMalformed = problem.New("the server's stored form of a view, a function or a generated column cannot be read", "upgrade waybill")
 
 type parser struct{ rest string }
 
@@ -57,7 +58,10 @@ func parseTree(text string) (*node, error) {
 
 // next returns the next bracket or word, or "" at the end. A word keeps its backslashes, so it never equals a bracket.
 func (p *parser) next() string {
-	const spaces, brackets = " \t\n", "(){}"
+	const (
+		spaces   = " \t\n"
+		brackets = "(){}"
+	)
 	text := strings.TrimLeft(p.rest, spaces)
 	end := 0
 	for end < len(text) && strings.IndexByte(spaces+brackets, text[end]) < 0 {
