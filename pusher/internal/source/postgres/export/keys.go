@@ -30,7 +30,9 @@ func (c *copier) copySketch(ctx context.Context, r *pg.Reader, piece scan.Piece)
 	n, err := r.Copy(ctx, piece.SQL(r), encode.NewCopyWriter(len(fields), func(key [][]byte) error {
 		text = text[:0]
 		for i := range fields {
-			if text = appendKey(append(text, record.Separator...), &fields[i], key[i]); text == nil {
+			text = append(text, record.Separator...)
+			text = appendKey(text, &fields[i], key[i])
+			if text == nil {
 				return encode.ErrMalformed
 			}
 		}
@@ -41,7 +43,7 @@ func (c *copier) copySketch(ctx context.Context, r *pg.Reader, piece scan.Piece)
 	return err
 }
 
-// appendKey spells one of a key's values for sketch.Hash.
+// appendKey formats one of a key's values for sketch.Hash.
 func appendKey(text []byte, f *projection.Field, value []byte) []byte {
 	if f.Codec.Type == schema.Timestamp || f.Codec.Type == schema.DateTime {
 		return strconv.AppendInt(text, encode.Position(f.Source.Type.OID, value), 10)
@@ -92,7 +94,9 @@ func (k *keyList) add(key [][]byte) error {
 		return nil
 	}
 	err := k.flush()
-	k.first, k.length, k.fields[k.columns[0]] = value, 1, slices.Clone(key[0])
+	k.first = value
+	k.length = 1
+	k.fields[k.columns[0]] = slices.Clone(key[0])
 	return err
 }
 

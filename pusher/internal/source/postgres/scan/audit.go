@@ -16,7 +16,8 @@ func (t *Table) Versioned(windows batch.Windows) []Piece {
 	columns := t.values("xmin")
 	var pieces []Piece
 	for _, p := range t.passes(windows) {
-		pieces = append(pieces, Piece{Op: record.Put, SQL: func(*pg.Reader) string { return "SELECT " + columns + " " + t.from(p) }})
+		sql := "SELECT " + columns + " " + t.from(p)
+		pieces = append(pieces, Piece{Op: record.Put, SQL: func(*pg.Reader) string { return sql }})
 	}
 	return pieces
 }
@@ -59,5 +60,6 @@ func (t *Table) VersionsAfter(shipped batch.Window, offset *batch.Offset) source
 }
 
 func (t *Table) versionsFrom(transaction uint64) source.Versions {
-	return source.Versions{First: uint32(transaction), Count: int64(min(t.Snapshot.Xmax-transaction, batch.AllVersions))}
+	count := min(t.Snapshot.Xmax-transaction, batch.AllVersions)
+	return source.Versions{First: uint32(transaction), Count: int64(count)}
 }

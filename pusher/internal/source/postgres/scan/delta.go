@@ -5,7 +5,7 @@ import (
 	"waybill.invalid/shared/batch"
 )
 
-// Checkpoint returns that of a window which is stamped in this snapshot.
+// Checkpoint returns the checkpoint of a window that is stamped in this snapshot.
 func (t *Table) Checkpoint() batch.Checkpoint {
 	return batch.Checkpoint{Xmin: t.Snapshot.Xmin, Xmax: t.Snapshot.Xmax, Partitions: t.Relation.Partitions}
 }
@@ -27,7 +27,7 @@ type judge struct {
 }
 
 func (j judge) delta(old batch.Window, now Stamped) source.Delta {
-	// If the rows from before the old snapshot's end give the old stamp, all that were there still are.
+	// If the rows written before the old xmax still give the old stamp, none of them has changed or gone.
 	intact := now.Unchanged.Rows == old.Rows && now.Unchanged.Hash == old.Hash
 	sameKeys := j.keyed && now.Rows == old.Rows && now.Keys == old.Keys
 	d := source.Delta{
@@ -61,7 +61,8 @@ func (j judge) delta(old batch.Window, now Stamped) source.Delta {
 	return d
 }
 
-// xminUsable reports whether a row from before the window's xmin was there at its stamp. An attached partition brings old rows.
+// xminUsable reports whether every row older than the window's xmin was there at its stamp.
+// An attached partition brings old rows.
 func (j judge) xminUsable(old batch.Window) bool {
 	if old.Xmin == 0 || j.now.Xmax-old.Xmin >= batch.MaxXminAge {
 		return false

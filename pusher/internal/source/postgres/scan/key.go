@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"waybill.invalid/pusher/internal/problem"
 	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/batch"
@@ -99,6 +100,6 @@ func (t *Table) keyError(rows int64, null bool) error {
 	case t.Inherited():
 		finding += ", as other tables inherit from this one and its indexes do not cover their rows"
 	}
-	return fmt.Errorf("key (%s) %w, but %s: choose another `key:`, or `key: []` for none, or mend the rows",
-		strings.Join(t.Shape.Key, ", "), source.ErrBadKey, finding)
+	cause := fmt.Errorf("key (%s) %w, but %s", strings.Join(t.Shape.Key, ", "), source.ErrBadKey, finding)
+	return problem.Wrap(cause, "choose another `key:`, or `key: []` for none, or correct the rows")
 }

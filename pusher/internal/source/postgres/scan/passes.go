@@ -74,7 +74,7 @@ func (t *Table) sliced(p pass) []pass {
 	return passes
 }
 
-// from spells the rows of a pass.
+// from returns the FROM and WHERE clauses of a pass.
 func (t *Table) from(p pass) string {
 	sql := "FROM " + t.From + " WHERE " + t.Filter + " AND " + t.Within(p.windows.Spans())
 	if p.only != "" {

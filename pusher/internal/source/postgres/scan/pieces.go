@@ -18,7 +18,7 @@ type Piece struct {
 	Op record.Op
 	// Stamps are the windows to tally, if any. A row's identity then follows its version.
 	Stamps batch.Windows
-	// SQL spells the query for the connection that runs it.
+	// SQL returns the query for the connection that runs it.
 	SQL func(*pg.Reader) string
 }
 
@@ -84,23 +84,24 @@ func opOf(s source.Shipment) record.Op {
 // rowPieces returns the queries for those rows of the shipments that meet a condition.
 func (t *Table) rowPieces(shipments []source.Shipment, op record.Op, condition string) []Piece {
 	var (
-		scanned, placed, unstamped batch.Windows
-		places                     []string
+		scanned, byCTID, unstamped batch.Windows
+		ctids                      []string
 	)
 	for _, s := range shipments {
 		switch {
 		case s.Unstamped:
 			unstamped = append(unstamped, s.Window)
 		case len(s.RowIDs) > 0:
-			placed = append(placed, wantedWindow(s))
-			places = append(places, s.RowIDs...)
+			byCTID = append(byCTID, wantedWindow(s))
+			ctids = append(ctids, s.RowIDs...)
 		case s.Rows > 0:
 			scanned = append(scanned, wantedWindow(s))
 		}
 	}
 	passes := t.passes(scanned)
-	if len(placed) > 0 {
-		passes = append(passes, t.sliced(pass{placed, `ctid = ANY ('{"` + strings.Join(places, `","`) + `"}'::tid[])`})...)
+	if len(byCTID) > 0 {
+		atCTIDs := `ctid = ANY ('{"` + strings.Join(ctids, `","`) + `"}'::tid[])`
+		passes = append(passes, t.sliced(pass{windows: byCTID, only: atCTIDs})...)
 	}
 	var pieces []Piece
 	for _, p := range passes {
@@ -117,7 +118,7 @@ func (t *Table) rowPieces(shipments []source.Shipment, op record.Op, condition s
 // unknown stands for a number of rows that has not been counted.
 const unknown = math.MaxInt64
 
-// Whole returns the queries that export a snapshot. A view or a query has no pages to share out, so it is one.
+// Whole returns the queries that export a snapshot. A view or a query has no pages to share out, so it takes one query.
 func (t *Table) Whole() []Piece {
 	all := source.Shipment{Window: t.everything()[0], Content: batch.AllRows, Rows: unknown}
 	return t.Pieces(source.Export{Shipments: []source.Shipment{all}})
@@ -138,7 +139,7 @@ func (t *Table) fields() string {
 // KeepsVersions reports whether a shipped row has its xmin for a version, rather than 0.
 func (t *Table) KeepsVersions() bool { return t.Mode == config.Incremental }
 
-// values spells what COPY must send of every field, after the given columns.
+// values returns a select list: the given columns, and then what COPY must send of every field.
 func (t *Table) values(columns ...string) string {
 	for _, f := range t.Fields {
 		columns = append(columns, f.Copied())
@@ -147,52 +148,10 @@ func (t *Table) values(columns ...string) string {
 }
 
 func (t *Table) rowsSQL(r *pg.Reader, p pass) string {
-	s := binsOf(p.windows)
+	b := binsOf(p.windows)
 	sql := "SELECT " + t.fields() + " " + t.from(p)
 	if len(p.windows.Where(func(w batch.Window) bool { return w.Xmin != 0 })) == 0 {
 		return sql
 	}
-	return sql + " AND " + t.writtenSince(r, "age(xmin)", s, t.bin(s), xminOf)
-}
-
-// keyPasses does not slice integer keys by page, which would break up their runs.
-func (t *Table) keyPasses(windows batch.Windows) []pass {
-	if t.RunsKeys() && !t.Clustered() && len(windows) > 0 {
-		return t.sliced(pass{windows: windows})
-	}
-	return t.passes(windows)
-}
-
-func (t *Table) keysFrom(p pass) string {
-	keys := make([]string, len(t.Shape.Key))
-	for i, name := range t.Shape.Key {
-		keys[i] = t.Field(name).Copied()
-	}
-	return "SELECT " + strings.Join(keys, ", ") + " " + t.from(p)
-}
-
-func (t *Table) keysSQL(p pass) string {
-	if t.RunsKeys() {
-		return t.keysFrom(p) + " ORDER BY 1"
-	}
-	return t.keysFrom(p)
-}
-
-// RunsKeys reports whether keys are listed in order as signed integers, so that they can be written as runs.
-func (t *Table) RunsKeys() bool {
-	return t.Shape.IntegerKey() && t.Field(t.Shape.Key[0]).Source.Type.Name != "oid"
-}
-
-// CanSketch reports whether the pusher can spell each key as the function will.
-func (t *Table) CanSketch() bool {
-	return t.Shape.Sketchable() && !slices.ContainsFunc(t.Shape.Key, func(name string) bool {
-		of := t.Field(name).Source.Type
-		spelt := []string{"int2", "int4", "int8", "date", "timestamp", "timestamptz", "uuid", "text", "varchar", "bpchar", "citext"}
-		return !of.Enum && !of.IsSmallWhole() && !slices.Contains(spelt, of.Name)
-	})
-}
-
-func (t *Table) sketchSQL(r *pg.Reader, p pass) string {
-	s := binsOf(p.windows)
-	return t.keysFrom(p) + " AND NOT " + t.writtenSince(r, "age(xmin)", s, t.bin(s), xminOf)
+	return sql + " AND " + t.writtenSince(r, "age(xmin)", b, t.bin(b), xminOf)
 }

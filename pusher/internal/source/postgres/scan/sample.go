@@ -19,9 +19,14 @@ func (t *Table) Sample(ctx context.Context, column string) (source.Sample, error
 	if s, ok := t.samples[column]; ok {
 		return s, nil
 	}
-	const fewestPages, mostPages = 2000, 40_000
-	share, from := 1.0, t.From
-	if pages := t.Relation.Pages; pages > fewestPages && t.Listed.Kind.Versioned() {
+	const (
+		fewestPages = 2000
+		mostPages   = 40_000
+	)
+	share := 1.0
+	from := t.From
+	pages := t.Relation.Pages
+	if pages > fewestPages && t.Listed.Kind.Versioned() {
 		share = float64(min(max(pages/50, fewestPages), mostPages)) / float64(pages)
 		from += fmt.Sprintf(" TABLESAMPLE SYSTEM (%g)", 100*share)
 	}

@@ -27,8 +27,11 @@ type Stamped struct {
 }
 
 func (s *Stamped) add(other Stamped) {
-	s.Stamp, s.Unchanged, s.Recent = s.Plus(other.Stamp), s.Unchanged.Plus(other.Unchanged), s.Recent+other.Recent
-	s.KeyRange, s.RecentKeys = s.KeyRange.Join(other.KeyRange), s.RecentKeys.Join(other.RecentKeys)
+	s.Stamp = s.Plus(other.Stamp)
+	s.Unchanged = s.Unchanged.Plus(other.Unchanged)
+	s.Recent += other.Recent
+	s.KeyRange = s.KeyRange.Join(other.KeyRange)
+	s.RecentKeys = s.RecentKeys.Join(other.RecentKeys)
 	s.CTIDs = append(s.CTIDs, other.CTIDs...)
 	if other.Last != nil && (s.Last == nil || *other.Last > *s.Last) {
 		s.Last = other.Last
@@ -56,12 +59,13 @@ func (t *Table) Stamp(ctx context.Context, windows batch.Windows) (Stamps, error
 	}
 	stamps := make(Stamps, len(windows))
 	for i, p := range passes {
-		byBin, s := map[int]stampRow{}, binsOf(p.windows)
+		b := binsOf(p.windows)
+		byBin := map[int]stampRow{}
 		for _, row := range found[i] {
 			byBin[row.Bin] = row
 		}
 		for _, w := range p.windows {
-			stamps.Add(Stamps{w.Span: byBin[s.of(w)].stamped()})
+			stamps.Add(Stamps{w.Span: byBin[b.of(w)].stamped()})
 		}
 	}
 	return stamps, nil
@@ -87,10 +91,13 @@ func (r stampRow) stamped() Stamped {
 		return &batch.KeyRange{Min: *low, Max: *high}
 	}
 	return Stamped{
-		Stamp:     batch.Stamp{Rows: r.Rows, Versions: r.Versions, Hash: record.Wrap(r.Hash), Keys: record.Wrap(r.Keys)},
-		Unchanged: batch.Stamp{Rows: r.Rows - r.NewerRows, Hash: record.Wrap(r.Hash) - record.Wrap(r.NewerHash)},
-		Recent:    r.Recent, CTIDs: r.CTIDs,
-		KeyRange: keyRange(r.MinKey, r.MaxKey), RecentKeys: keyRange(r.MinRecent, r.MaxRecent), Last: r.Last,
+		Stamp:      batch.Stamp{Rows: r.Rows, Versions: r.Versions, Hash: record.Wrap(r.Hash), Keys: record.Wrap(r.Keys)},
+		Unchanged:  batch.Stamp{Rows: r.Rows - r.NewerRows, Hash: record.Wrap(r.Hash) - record.Wrap(r.NewerHash)},
+		Recent:     r.Recent,
+		CTIDs:      r.CTIDs,
+		KeyRange:   keyRange(r.MinKey, r.MaxKey),
+		RecentKeys: keyRange(r.MinRecent, r.MaxRecent),
+		Last:       r.Last,
 	}
 }
 
@@ -99,12 +106,13 @@ const mostCTIDs = 50_000
 
 // An array grows in the server's memory whatever work_mem says, and an aggregate has no LIMIT. So a setting counts the ctids.
 var (
-	noCTIDsYet  = "(SELECT set_config('waybill.places', '0', true)) = '0'"
-	roomForCTID = fmt.Sprintf("CASE WHEN current_setting('waybill.places')::int < %d "+
-		"THEN set_config('waybill.places', (current_setting('waybill.places')::int + 1)::text, true) != '' END", mostCTIDs)
+	noCTIDsYet  = "(SELECT set_config('waybill.ctids', '0', true)) = '0'"
+	roomForCTID = fmt.Sprintf("CASE WHEN current_setting('waybill.ctids')::int < %d "+
+		"THEN set_config('waybill.ctids', (current_setting('waybill.ctids')::int + 1)::text, true) != '' END", mostCTIDs)
 )
 
-// identity spells a hash of a row's key or, without one, of its version, and of all that can change without those.
+// identity returns SQL for a hash of a row's key, or of its version if there is no key.
+// The hash also covers whatever can change while those stay the same.
 func (t *Table) identity(r *pg.Reader) string {
 	hash := t.KeyHash()
 	if len(t.Shape.Key) == 0 {
@@ -126,47 +134,57 @@ func (t *Table) identity(r *pg.Reader) string {
 	return hash
 }
 
-// stampSQL is the hot query of every run, so it leaves out what the pass cannot need.
+// stampSQL is the hot query of every push, so it leaves out what the pass cannot need.
 func (t *Table) stampSQL(r *pg.Reader, p pass) string {
-	s := binsOf(p.windows)
+	b := binsOf(p.windows)
 	columns := []string{"age(xmin) AS a", t.identity(r) + " AS k", version(r) + " AS v"}
 	const hash = "(k >> 32) * v"
 
-	recent := t.writtenSince(r, "a", s, "bin", xminOf)
-	newer, places, keys, last := "count(*), concat(sum("+hash+"))", "NULL::text[]", "NULL::int8, NULL::int8, NULL::int8, NULL::int8", "NULL::int8"
+	recent := t.writtenSince(r, "a", b, "bin", xminOf)
+	// The outputs start as they are for a pass that does not need them.
+	newer := "count(*), concat(sum(" + hash + "))"
+	ctids := "NULL::text[]"
+	keys := "NULL::int8, NULL::int8, NULL::int8, NULL::int8"
+	last := "NULL::int8"
 	if slices.ContainsFunc(p.windows, func(w batch.Window) bool { return w.Rows > 0 }) {
 		newer = fmt.Sprintf("count(*) FILTER (WHERE %s), concat(sum(%s) FILTER (WHERE %[1]s))",
-			t.writtenSince(r, "a", s, "bin", xmaxOf), hash)
+			t.writtenSince(r, "a", b, "bin", xmaxOf), hash)
 		columns = append(columns, "ctid AS p")
-		places = fmt.Sprintf("(array_agg(p) FILTER (WHERE CASE WHEN %s THEN %s END))[:%d]::text[]",
+		ctids = fmt.Sprintf("(array_agg(p) FILTER (WHERE CASE WHEN %s THEN %s END))[:%d]::text[]",
 			recent, roomForCTID, mostCTIDs/max(50, len(p.windows)))
 	}
 	if t.Shape.TracksKeys() {
 		columns = append(columns, t.axisValue(t.Shape.Key[0])+" AS key")
-		keys = fmt.Sprintf("min(key)::int8, max(key)::int8, (min(key) FILTER (WHERE %s))::int8, (max(key) FILTER (WHERE %[1]s))::int8", recent)
+		keys = fmt.Sprintf("min(key)::int8, max(key)::int8, "+
+			"(min(key) FILTER (WHERE %s))::int8, (max(key) FILTER (WHERE %[1]s))::int8", recent)
 	}
 	if t.growsAtEnd() && slices.ContainsFunc(p.windows, func(w batch.Window) bool { return w.To == batch.Highest }) {
 		columns = append(columns, t.axisValue(t.Shape.Cursor)+" AS c")
 		last = "CASE WHEN max(c) IS NOT NULL THEN " + position(t.Shape.Axis(), "max(c)") + " END"
 	}
-	bin, grouping := t.bin(s), ""
+	bin := t.bin(b)
+	grouping := ""
 	if len(p.windows) > 1 {
-		columns, bin, grouping = append(columns, bin+" AS bin"), "bin", " GROUP BY bin"
+		columns = append(columns, bin+" AS bin")
+		bin = "bin"
+		grouping = " GROUP BY bin"
 	}
-	return fmt.Sprintf(`SELECT %s, count(*), coalesce(sum(v), 0)::int8, concat(sum(%s)), concat(sum(k)), %s, count(*) FILTER (WHERE %s), %s, %s, %s
+	return fmt.Sprintf(`SELECT %s, count(*), coalesce(sum(v), 0)::int8, concat(sum(%s)), concat(sum(k)),
+  %s, count(*) FILTER (WHERE %s), %s, %s, %s
 FROM (SELECT %s %s OFFSET 0) AS stamped WHERE %s%s`,
-		bin, hash, newer, recent, places, keys, last, strings.Join(columns, ", "), t.from(p), noCTIDsYet, grouping)
+		bin, hash, newer, recent, ctids, keys, last, strings.Join(columns, ", "), t.from(p), noCTIDsYet, grouping)
 }
 
 // Holding returns the windows that have a key within a range.
 func (t *Table) Holding(ctx context.Context, windows batch.Windows, keys batch.KeyRange) (batch.Windows, error) {
-	s := binsOf(windows)
-	found, err := collectAll[struct{ Bin int }](ctx, t, pass{windows: windows}, func(_ *pg.Reader, p pass) string {
+	type binRow struct{ Bin int }
+	b := binsOf(windows)
+	found, err := collectAll[binRow](ctx, t, pass{windows: windows}, func(_ *pg.Reader, p pass) string {
 		return fmt.Sprintf("SELECT DISTINCT %s %s AND %s BETWEEN '%d'::int8 AND '%d'::int8",
-			t.bin(s), t.from(p), t.axisValue(t.Shape.Key[0]), keys.Min, keys.Max)
+			t.bin(b), t.from(p), t.axisValue(t.Shape.Key[0]), keys.Min, keys.Max)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("look for moved rows: %w", err)
 	}
-	return windows.Where(func(w batch.Window) bool { return slices.Contains(found, struct{ Bin int }{s.of(w)}) }), nil
+	return windows.Where(func(w batch.Window) bool { return slices.Contains(found, binRow{b.of(w)}) }), nil
 }

@@ -10,7 +10,7 @@ import (
 	"waybill.invalid/shared/schema"
 )
 
-// Tally stamps windows from the rows of the COPY that ships them, which spares the source a second reading.
+// Tally stamps windows from the rows of the COPY that ships them, which spares the source a second pass.
 // It must add up what stampSQL does.
 type Tally struct {
 	table  *Table
@@ -18,7 +18,7 @@ type Tally struct {
 	bins
 	// sums are by bin, from NullBin on.
 	sums []tallied
-	// cursor and key are places among the fields, or -1 where the stamp does not need them.
+	// cursor and key are indexes among the fields, or -1 where the stamp does not need them.
 	cursor, key int
 }
 
@@ -32,10 +32,17 @@ type tallied struct {
 
 // NewTally returns the tally of a piece that stamps.
 func (t *Table) NewTally(r *pg.Reader, piece Piece) *Tally {
-	s := binsOf(piece.Stamps)
-	tally := &Tally{table: t, reader: r, bins: s, sums: make([]tallied, len(s.bounds)+2), cursor: -1, key: -1}
-	for _, w := range s.windows {
-		sum := &tally.sums[s.of(w)-batch.NullBin]
+	b := binsOf(piece.Stamps)
+	tally := &Tally{
+		table:  t,
+		reader: r,
+		bins:   b,
+		sums:   make([]tallied, len(b.bounds)+2),
+		cursor: -1,
+		key:    -1,
+	}
+	for _, w := range b.windows {
+		sum := &tally.sums[b.of(w)-batch.NullBin]
 		sum.youngest, sum.oldest = t.agesSince(r, w.Xmin)
 	}
 	if t.Shape.Cursor != "" {
@@ -60,7 +67,8 @@ func (t *Tally) Add(version uint32, identity int64, fields [][]byte) {
 	default:
 		position = t.position(t.cursor, fields)
 		var onBound bool
-		if bin, onBound = slices.BinarySearch(t.bounds, position); onBound {
+		bin, onBound = slices.BinarySearch(t.bounds, position)
+		if onBound {
 			bin++
 		}
 	}
@@ -79,7 +87,12 @@ func (t *Tally) Add(version uint32, identity int64, fields [][]byte) {
 	}
 	widen(&sum.keys, key, sum.Rows)
 	widen(&sum.last, position, sum.Rows)
-	sum.Stamp = sum.Plus(batch.Stamp{Rows: 1, Versions: int64(version), Hash: uint64(identity >> 32 * int64(version)), Keys: uint64(identity)})
+	sum.Stamp = sum.Plus(batch.Stamp{
+		Rows:     1,
+		Versions: int64(version),
+		Hash:     uint64(identity >> 32 * int64(version)),
+		Keys:     uint64(identity),
+	})
 }
 
 // firstOrdinaryID is the lowest transaction ID that has an age.
@@ -89,17 +102,20 @@ func (t *Tally) position(column int, fields [][]byte) int64 {
 	return encode.Position(t.table.Fields[column].Source.Type.OID, fields[column])
 }
 
-// widen adds a value to the range of so many others.
+// widen adds a value to a range. Others is how many values the range holds so far.
 func widen(r *batch.KeyRange, value, others int64) {
 	if others == 0 {
-		r.Min, r.Max = value, value
+		r.Min = value
+		r.Max = value
 	}
-	r.Min, r.Max = min(r.Min, value), max(r.Max, value)
+	r.Min = min(r.Min, value)
+	r.Max = max(r.Max, value)
 }
 
 // Stamps returns the stamps of the piece's windows.
 func (t *Tally) Stamps() Stamps {
-	stamps, axis := Stamps{}, t.table.Shape.Axis()
+	stamps := Stamps{}
+	axis := t.table.Shape.Axis()
 	for _, w := range t.windows {
 		sum := t.sums[t.of(w)-batch.NullBin]
 		stamped := Stamped{Stamp: sum.Stamp, Recent: sum.recent}

@@ -12,9 +12,10 @@ import (
 )
 
 // After a truncation a key may be given to another row, which must not overwrite the one that has left.
-// A new file alone does not tell one: VACUUM FULL keeps the rows, with their versions, and ALTER TABLE writes them all again.
+// A new file alone does not prove a truncation: VACUUM FULL keeps the rows, with their versions,
+// and ALTER TABLE writes them all again.
 
-// Truncated returns the table, or those of its partitions, none of whose rows continues one of a batch.
+// Truncated returns the heaps (the table, or its partitions) that have been emptied or replaced since a batch.
 // Restarted says that the server may have crashed since, which empties unlogged tables.
 func (t *Table) Truncated(ctx context.Context, previous batch.Manifest, restarted bool) ([]uint32, error) {
 	var xmin uint64
@@ -22,30 +23,30 @@ func (t *Table) Truncated(ctx context.Context, previous batch.Manifest, restarte
 		xmin = max(xmin, w.Xmin)
 	}
 	restarted = restarted && t.Snapshot.Booted != previous.Origin.Started
-	refiled := previous.Origin.Files != t.Relation.Files
-	if xmin == 0 || (!refiled && !restarted) {
+	filesChanged := previous.Origin.Files != t.Relation.Files
+	if xmin == 0 || (!filesChanged && !restarted) {
 		return nil, nil
 	}
 	xmin = max(xmin, t.Snapshot.Xmax-min(t.Snapshot.Xmax, batch.MaxXminAge))
-	next := max(xmin, previous.Origin.Xmax)
+	xmax := max(xmin, previous.Origin.Xmax)
 	heaps, err := t.Snapshot.Heaps(ctx, *t.Listed)
 	if err != nil {
 		return nil, err
 	}
-	past := heapsPast{swapped: previous.Origin.Relation != t.Relation.OID, migrated: t.Migrated(previous.Origin)}
+	change := tableChange{swapped: previous.Origin.Relation != t.Relation.OID, migrated: t.Migrated(previous.Origin)}
 	if t.Relation.Partitions == "" {
-		past.rows = previous.Windows.Rows()
+		change.rows = previous.Windows.Rows()
 	}
 	var (
 		joined   []uint32
 		suspects []pg.Heap
 	)
 	for _, h := range heaps {
-		renewed := refiled && h.Filing != pg.FiledByCreate && t.Snapshot.Since(h.Changer, xmin)
+		renewed := filesChanged && h.Filing != pg.FiledByCreate && t.Snapshot.Since(h.Changer, xmin)
 		switch {
-		case past.swapped:
+		case change.swapped:
 			suspects = append(suspects, h)
-		case t.Snapshot.Since(h.Joiner, next):
+		case t.Snapshot.Since(h.Joiner, xmax):
 			joined = append(joined, h.OID)
 		case restarted && h.Unlogged:
 			h.Filing = pg.FiledByTruncate
@@ -59,24 +60,25 @@ func (t *Table) Truncated(ctx context.Context, previous batch.Manifest, restarte
 	if previous.Origin.Heaps+len(joined) > len(heaps) {
 		truncated = joined
 	}
-	counts, err := t.countHeaps(ctx, suspects, xmin, next)
+	counts, err := t.countHeaps(ctx, suspects, xmin, xmax)
 	if err != nil {
 		return nil, fmt.Errorf("look for a truncation: %w", err)
 	}
 	for _, h := range suspects {
 		var count heapCount
-		if i := slices.IndexFunc(counts, func(c heapCount) bool { return c.OID == h.OID }); i >= 0 {
+		i := slices.IndexFunc(counts, func(c heapCount) bool { return c.OID == h.OID })
+		if i >= 0 {
 			count = counts[i]
 		}
-		if !past.kept(h.Filing, count) {
+		if !change.kept(h.Filing, count) {
 			truncated = append(truncated, h.OID)
 		}
 	}
 	return truncated, nil
 }
 
-// heapsPast is what has become of a table since its last batch.
-type heapsPast struct {
+// tableChange is what has become of a table since its last batch.
+type tableChange struct {
 	// swapped says that another table has taken its name, and migrated that its columns have changed as in a rewrite.
 	swapped, migrated bool
 	// rows is how many it had, or 0 if that is not known for each heap.
@@ -94,24 +96,24 @@ type heapCount struct {
 }
 
 // kept reports whether a heap's rows continue those of the last batch. In doubt they do not, which loses nothing.
-func (p heapsPast) kept(filing pg.Filing, c heapCount) bool {
+func (t tableChange) kept(filing pg.Filing, c heapCount) bool {
 	switch {
 	case c.Old > 0:
 		return true
-	case p.swapped:
-		return p.migrated || 2*c.Early > c.Rows
+	case t.swapped:
+		return t.migrated || 2*c.Early > c.Rows
 	case filing == pg.FiledByTruncate:
 		return false
-	case p.migrated || c.Altered > 0 || 2*c.Early > c.Rows:
+	case t.migrated || c.Altered > 0 || 2*c.Early > c.Rows:
 		return true
 	default:
 		// A table that was truncated, refilled and clustered is told only by having fewer rows.
-		shrunk := 2*c.Carried > c.Rows && 10*c.Rows < 9*p.rows
+		shrunk := 2*c.Carried > c.Rows && 10*c.Rows < 9*t.rows
 		return filing == pg.FiledByRewrite && !shrunk
 	}
 }
 
-func (t *Table) countHeaps(ctx context.Context, heaps []pg.Heap, xmin, next uint64) ([]heapCount, error) {
+func (t *Table) countHeaps(ctx context.Context, heaps []pg.Heap, xmin, xmax uint64) ([]heapCount, error) {
 	if len(heaps) == 0 {
 		return nil, nil
 	}
@@ -140,7 +142,7 @@ func (t *Table) countHeaps(ctx context.Context, heaps []pg.Heap, xmin, next uint
   count(*) FILTER (WHERE a > filed), count(*) FILTER (WHERE a > filed AND a > %d)
 FROM (SELECT tableoid AS heap, age(xmin) AS a, NOT %s AS old, %s AS altered FROM %s WHERE %s) AS versions
 JOIN (VALUES %s) AS files(heap, filed) USING (heap) GROUP BY heap`,
-			r.Age(next), t.rowWrittenSince(r, xmin), altered, t.From, p.only, strings.Join(files, ", "))
+			r.Age(xmax), t.rowWrittenSince(r, xmin), altered, t.From, p.only, strings.Join(files, ", "))
 	})
 }
 

@@ -7,7 +7,11 @@ import (
 )
 
 func TestHeapThatHadAHundredRowsKeptThem(t *testing.T) {
-	const truncate, rewrite, unknown = pg.FiledByTruncate, pg.FiledByRewrite, pg.FiledByUnknown
+	const (
+		truncate = pg.FiledByTruncate
+		rewrite  = pg.FiledByRewrite
+		unknown  = pg.FiledByUnknown
+	)
 	for name, c := range map[string]struct {
 		filing pg.Filing
 		count  heapCount
@@ -22,7 +26,8 @@ func TestHeapThatHadAHundredRowsKeptThem(t *testing.T) {
 		"vacuumed before an update of all":              {rewrite, heapCount{Rows: 100}, true},
 		"purged and vacuumed behind a long transaction": {rewrite, heapCount{Rows: 10, Carried: 10, Early: 10}, true},
 	} {
-		if got := (heapsPast{rows: 100}).kept(c.filing, c.count); got != c.kept {
+		got := (tableChange{rows: 100}).kept(c.filing, c.count)
+		if got != c.kept {
 			t.Errorf("%s: kept is %t", name, got)
 		}
 	}

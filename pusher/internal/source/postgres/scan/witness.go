@@ -23,14 +23,14 @@ func (t *Table) NewWitness(shipments []source.Shipment) *witness.Collector {
 	for _, s := range shipments {
 		from = max(from, wantedWindow(s).Xmin)
 	}
-	fields, reading := t.Stored()
-	return witness.New(batch.Witness{ValueDigest: reading, From: from, To: max(from, t.Snapshot.Xmin)}, fields)
+	fields, digest := t.Stored()
+	return witness.New(batch.Witness{ValueDigest: digest, From: from, To: max(from, t.Snapshot.Xmin)}, fields)
 }
 
-// CanTest reports whether the table reads as it did for a witness, and that one's transactions can still be told.
+// CanTest reports whether the table reads as it did for a witness, and that one's transactions can still be compared.
 func (t *Table) CanTest(w batch.Witness) bool {
-	_, reading := t.Stored()
-	return reading == w.ValueDigest && t.Snapshot.Xmax-w.From < 2*batch.MaxXminAge
+	_, digest := t.Stored()
+	return digest == w.ValueDigest && t.Snapshot.Xmax-w.From < 2*batch.MaxXminAge
 }
 
 // Contradicts reads the rows of a batch's witness again, and reports whether any was not in the batch.
@@ -38,16 +38,16 @@ func (t *Table) Contradicts(ctx context.Context, m batch.Manifest) (bool, error)
 	was := *m.Witness
 	stored, _ := t.Stored()
 	columns := []string{"xmin"}
-	places := make([]int, len(stored))
-	for i, place := range stored {
-		columns = append(columns, t.Fields[place].Copied())
-		places[i] = i
+	indexes := make([]int, len(stored))
+	for i, field := range stored {
+		columns = append(columns, t.Fields[field].Copied())
+		indexes[i] = i
 	}
 	later := make([]string, len(was.Later))
 	for i, version := range was.Later {
 		later[i] = strconv.FormatUint(uint64(version), 10)
 	}
-	collector := witness.New(was, places)
+	collector := witness.New(was, indexes)
 	passes := t.passes(m.Windows.Shipped())
 	err := t.Each(ctx, len(passes), func(ctx context.Context, r *pg.Reader, _, i int) error {
 		share := collector.Share()

@@ -22,7 +22,7 @@ const (
 
 // Collector sums up a witness. It is safe for concurrent use.
 type Collector struct {
-	// fields are the places of the fields that are hashed.
+	// fields are the indexes of the fields that are hashed.
 	fields []int
 
 	mu      sync.Mutex
@@ -32,7 +32,7 @@ type Collector struct {
 
 type cells [1 << cellBits]batch.Cell
 
-// New returns the collector of a witness that has its reading and its transactions, and no cells yet.
+// New returns the collector of a witness that has its value digest and its transactions, and no cells yet.
 func New(witness batch.Witness, fields []int) *Collector {
 	return &Collector{witness: witness, fields: fields}
 }
@@ -70,7 +70,11 @@ func (s *Share) Add(version uint32, fields [][]byte) {
 
 // appendField adds a field's length and its bytes or, to spare a copy of a long one, its hash.
 func appendField(row, field []byte) []byte {
-	const long, null = 254, 255
+	// These stand in place of a length.
+	const (
+		long = 254
+		null = 255
+	)
 	switch {
 	case field == nil:
 		return append(row, null)
@@ -81,7 +85,8 @@ func appendField(row, field []byte) []byte {
 	}
 }
 
-// covers takes in the first transactions that it meets from To on. Others there may commit yet, so that cannot be a range.
+// covers reports whether a transaction is witnessed. From To on, some transactions may still commit,
+// so a range will not do there: the first mostLater that are met are listed one by one.
 func (c *Collector) covers(version uint32) bool {
 	after := uint64(version - uint32(c.witness.From))
 	switch {

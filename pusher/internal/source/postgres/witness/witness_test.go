@@ -40,19 +40,20 @@ func TestOnlyARowThatWasNotShippedContradicts(t *testing.T) {
 		was, now    []row
 		contradicts bool
 	}{
-		"the same rows":                   {many, many, false},
-		"some rows have left":             {many, many[:700], false},
-		"all rows have left":              {many, nil, false},
-		"one other value":                 {many, append(written(5, "b", 1), many[1:]...), true},
-		"other values, and fewer":         {many, written(5, "b", 990), true},
-		"another long value":              {written(5, long+"a", 1), written(5, long+"b", 1), true},
-		"empty text for NULL":             {[]row{{5, nil}}, []row{{5, []byte{}}}, true},
-		"before the wraparound":           {written(wrap-3, "a", 1), written(wrap-3, "b", 1), true},
-		"a transaction from before":       {many, append(written(wrap-11, "b", 1), many...), false},
-		"a transaction after the horizon": {written(50, "a", 1), written(50, "b", 1), true},
+		"the same rows":             {many, many, false},
+		"some rows have left":       {many, many[:700], false},
+		"all rows have left":        {many, nil, false},
+		"one other value":           {many, append(written(5, "b", 1), many[1:]...), true},
+		"other values, and fewer":   {many, written(5, "b", 990), true},
+		"another long value":        {written(5, long+"a", 1), written(5, long+"b", 1), true},
+		"empty text for NULL":       {[]row{{5, nil}}, []row{{5, []byte{}}}, true},
+		"before the wraparound":     {written(wrap-3, "a", 1), written(wrap-3, "b", 1), true},
+		"a transaction from before": {many, append(written(wrap-11, "b", 1), many...), false},
+		"a transaction after xmin":  {written(50, "a", 1), written(50, "b", 1), true},
 	} {
 		was := collect(transactions, c.was)
-		if got := Contradicts(collect(was, c.now), was); got != c.contradicts {
+		got := Contradicts(collect(was, c.now), was)
+		if got != c.contradicts {
 			t.Errorf("%s: contradicts is %t", name, got)
 		}
 	}
