@@ -48,7 +48,13 @@ func (c *captured) subscribe(previous *batch.Manifest, since batch.Offset, sink 
 func (c *captured) Follow(ctx context.Context, since batch.Offset, repairing bool, parts *part.Set) source.Feed {
 	writer := parts.NewWriter(ctx)
 	rows := cdc.NewRows(c.Table, c.facts, c.previous.Windows, repairing, export.NewWriter(writer, c.Encoder()))
-	return &rowFeed{table: c, since: since, writer: writer, rows: rows, stream: c.subscribe(c.previous, since, rows)}
+	return &rowFeed{
+		table:  c,
+		since:  since,
+		writer: writer,
+		rows:   rows,
+		stream: c.subscribe(c.previous, since, rows),
+	}
 }
 
 func (c *captured) PassOver(since batch.Offset) source.Feed {

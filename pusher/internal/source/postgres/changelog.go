@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"waybill.invalid/pusher/internal/catalog"
+	"waybill.invalid/pusher/internal/problem"
 	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/pusher/internal/source/postgres/cdc"
@@ -60,7 +61,7 @@ func (l *changeLog) Subscribe(ctx context.Context, subscribers []source.Subscrib
 
 func (l *changeLog) findPublication(ctx context.Context, s *pg.Snapshot, e selection.Entry) error {
 	if !e.Listed.Readable {
-		return errors.New("permission denied: grant the role USAGE on the schema and SELECT on the whole table")
+		return problem.New("permission denied", "grant the role USAGE on the schema and SELECT on the whole table")
 	}
 	if err := pg.Afford(e.Listed.LockDemand, e.Listed.Tables); err != nil {
 		return err

@@ -32,7 +32,8 @@ func (f *rowFeed) Finish(ctx context.Context) (source.Changes, error) {
 	}
 	table := f.table
 	records, extraScanSpans := f.rows.Result()
-	if records != nil || f.rows.Unnamed {
+	unknownRow := f.rows.Defect == cdc.UnknownRow
+	if records != nil || unknownRow {
 		if err := table.CheckKey(ctx); err != nil {
 			return source.Changes{}, err
 		}
@@ -47,24 +48,25 @@ func (f *rowFeed) Finish(ctx context.Context) (source.Changes, error) {
 	grown := len(f.since.Heaps) != len(table.facts.Heaps)
 	// A key that no index proves may have been on two rows.
 	mayRepeat := len(table.Shape.Key) > 0 && !table.KeyProven && records != nil
+	defect := max(f.stream.Defect, f.rows.Defect)
 	changes := source.Changes{
 		Records:        records,
 		ExtraScanSpans: extraScanSpans,
 		Rows:           f.writer.Totals().Rows,
 		Unfit:          f.writer.Totals().Unfit,
 		Stale:          stale,
-		NeedsCopy:      f.stream.Doubtful || f.rows.Unnamed,
-		RowsLeft:       deletes || f.rows.Unnamed || len(stale) > 0 || table.InsertsOnly,
-		Gap:            f.stream.Lossy,
+		NeedsCopy:      defect != cdc.NoDefect,
+		RowsLeft:       deletes || unknownRow || len(stale) > 0 || table.InsertsOnly,
+		Gap:            defect == cdc.LostValue,
 		NeedsCount:     grown || mayRepeat,
 	}
 	if len(table.facts.Partial) > 0 {
-		changes.WhyStale = table.facts.WantOfFull(table.Projection)
+		changes.WhyStale = table.facts.OldRowsError(table.Projection)
 	}
 	return changes, nil
 }
 
-// departureFeed passes the changes over.
+// departureFeed writes nothing. It only tells whether a fresh copy will lack a row that the changes held.
 type departureFeed struct {
 	departures *cdc.Departures
 	stream     *cdc.Feed
@@ -93,14 +95,14 @@ func (f *changelogFeed) Diverged() bool { return f.stream != nil && f.stream.Div
 func (f *changelogFeed) Abandon() { f.writer.Abandon() }
 
 func (f *changelogFeed) Finish(ctx context.Context) (source.Changes, error) {
-	gap := f.gap || f.log.Incomplete
+	defect := f.log.Defect
 	if f.stream != nil {
 		if f.stream.Err != nil {
 			return source.Changes{}, stuck(f.stream.Err)
 		}
-		gap = gap || f.stream.Lossy
+		defect = max(defect, f.stream.Defect)
 	}
-	if gap {
+	if f.gap || defect == cdc.LostValue {
 		if err := f.log.NoteGap(ctx, f.snapshot.Taken, f.snapshot.LSN); err != nil {
 			return source.Changes{}, err
 		}
@@ -112,7 +114,7 @@ func (f *changelogFeed) Finish(ctx context.Context) (source.Changes, error) {
 	return source.Changes{Records: f.log.Result(), Rows: written.Rows, Unfit: written.Unfit}, nil
 }
 
-// stuck marks a feed's failure as one that the next push would meet again, unless it may pass.
+// stuck marks a feed's failure as one that the next push would meet again, unless it is transient.
 func stuck(err error) error {
 	if errors.Is(err, source.ErrLocked) || errors.Is(err, source.ErrInterrupted) {
 		return err

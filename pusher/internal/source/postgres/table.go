@@ -20,7 +20,7 @@ type table struct {
 	tracer   *lineage.Tracer
 }
 
-// NewTable returns a scanned table as the seam knows it. Previous is its last batch, or nil.
+// NewTable returns a scanned table as a source.Table. Previous is its last batch, or nil.
 func NewTable(scanned *scan.Table, previous *batch.Manifest) source.Table {
 	return newTable(scanned, previous)
 }
@@ -63,7 +63,13 @@ func (t *table) Diff(ctx context.Context, windows batch.Windows) (source.Deltas,
 }
 
 func (t *table) Read(ctx context.Context, e source.Export, parts *part.Set) (source.Totals, error) {
-	job := export.Job{Table: t.Table, Pieces: t.Pieces(e), Parts: parts, Sketch: e.Sketch, Witness: t.NewWitness(e.Shipments)}
+	job := export.Job{
+		Table:   t.Table,
+		Pieces:  t.Pieces(e),
+		Parts:   parts,
+		Sketch:  e.Sketch,
+		Witness: t.NewWitness(e.Shipments),
+	}
 	totals, stamps, err := job.Run(ctx)
 	if err != nil {
 		return source.Totals{}, err

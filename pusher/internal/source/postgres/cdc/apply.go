@@ -62,7 +62,8 @@ func Run(ctx context.Context, url string, statements []Statement) ([]Statement, 
 // run tries the statement until nothing is in its way, and lets the application catch up in between.
 func (s Statement) run(ctx context.Context, conn *pgconn.PgConn) error {
 	const pause = 450 * time.Millisecond
-	for deadline := time.Now().Add(source.LockPatience); time.Now().Before(deadline); {
+	deadline := time.Now().Add(source.LockPatience)
+	for time.Now().Before(deadline) {
 		err := s.try(ctx, conn)
 		if sqlState(err) == pgerrcode.InsufficientPrivilege {
 			return fmt.Errorf("%w; give --source the URL of a role that may", err)

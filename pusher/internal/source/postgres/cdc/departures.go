@@ -15,6 +15,8 @@ type Departures struct {
 	shape schema.Table
 }
 
+var _ Sink = (*Departures)(nil)
+
 // NewDepartures returns the sink of a table.
 func NewDepartures(shape schema.Table) *Departures { return &Departures{shape: shape} }
 

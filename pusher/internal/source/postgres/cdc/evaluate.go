@@ -13,7 +13,7 @@ import (
 	"waybill.invalid/shared/schema"
 )
 
-// asText spells a value's own text, as replication would send it.
+// asText returns SQL for a value's own text, as replication would send it.
 func asText(value string) string {
 	return fmt.Sprintf("CASE WHEN num_nulls(%s) = 0 THEN concat(%[1]s) END", value)
 }
@@ -50,7 +50,10 @@ func (v *evaluation) add(e event, needed []bool) bool {
 		}
 	}
 	v.events = append(v.events, e)
-	const mostEvents, mostBytes = 2000, 512 << 10
+	const (
+		mostEvents = 2000
+		mostBytes  = 512 << 10
+	)
 	return len(v.events) >= mostEvents || v.bytes >= mostBytes
 }
 
@@ -83,8 +86,11 @@ func (f *Feed) flush(ctx context.Context) {
 // evaluate returns, for each row, whether it passes the filter and then its fields' text.
 // No expression is tried on a row that lacks values it may need: it could fail, or give what was never so.
 func (f *Feed) evaluate(ctx context.Context, waiting evaluation) ([][][]byte, error) {
-	const order, whole = schema.Reserved + "order", schema.Reserved + "whole"
-	const unsent = schema.Reserved + "unsent"
+	const (
+		order  = schema.Reserved + "order"
+		whole  = schema.Reserved + "whole"
+		unsent = schema.Reserved + "unsent"
+	)
 	inputs := []string{"unnest($1::bool[])", "unnest($2::text[])"}
 	aliases := []string{whole, unsent}
 	arguments := []any{waiting.whole, waiting.unsent}
@@ -104,7 +110,8 @@ func (f *Feed) evaluate(ctx context.Context, waiting evaluation) ([][][]byte, er
 	passes := "CASE WHEN " + whole + " THEN " + f.table.Filter + " END"
 	outputs := []string{"concat(" + passes + " IS TRUE)"}
 	for i, field := range f.table.Fields {
-		switch alias := sent[field.Source.Number]; {
+		alias := sent[field.Source.Number]
+		switch {
 		case alias != "":
 			// A column goes through as it came. Only those that an expression names are cast, which an old enum label would fail.
 			outputs = append(outputs, alias)
@@ -116,9 +123,16 @@ func (f *Feed) evaluate(ctx context.Context, waiting evaluation) ([][][]byte, er
 			outputs = append(outputs, "CASE WHEN "+passes+" OR "+hasInputs+" THEN "+asText(field.SQL)+" END")
 		}
 	}
-	rows, err := f.table.Snapshot.Query(ctx, fmt.Sprintf("SELECT %s FROM ROWS FROM (%s) WITH ORDINALITY AS %[3]s_of(%[4]s, %[3]s), LATERAL (SELECT %[5]s) AS %[6]s ORDER BY %[3]s",
-		strings.Join(outputs, ", "), strings.Join(inputs, ", "), order, strings.Join(aliases, ", "), strings.Join(casts, ", "), pg.Ident(f.table.Listed.Name)),
-		arguments...)
+	const query = "SELECT %s FROM ROWS FROM (%s) WITH ORDINALITY AS %[3]s_of(%[4]s, %[3]s), " +
+		"LATERAL (SELECT %[5]s) AS %[6]s ORDER BY %[3]s"
+	sql := fmt.Sprintf(query,
+		strings.Join(outputs, ", "),
+		strings.Join(inputs, ", "),
+		order,
+		strings.Join(aliases, ", "),
+		strings.Join(casts, ", "),
+		pg.Ident(f.table.Listed.Name))
+	rows, err := f.table.Snapshot.Query(ctx, sql, arguments...)
 	if err != nil {
 		return nil, err
 	}

@@ -7,7 +7,7 @@ import (
 	"waybill.invalid/shared/record"
 )
 
-// event is one change in the terms of the selection.
+// event is one change in the terms of the projection.
 type event struct {
 	transaction
 	operation     Operation
@@ -40,7 +40,9 @@ func (e *event) partial() bool {
 
 // filteredOut reports whether the change is known to concern no row that is copied.
 func (e *event) filteredOut() bool {
-	return (e.before.hidden || e.after.hidden) && !e.before.shown() && !e.after.shown() && !e.partial()
+	hidden := e.before.hidden || e.after.hidden
+	shown := e.before.shown() || e.after.shown()
+	return hidden && !shown && !e.partial()
 }
 
 // Sink turns events into a batch's records.

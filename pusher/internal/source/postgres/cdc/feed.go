@@ -16,11 +16,9 @@ import (
 type Feed struct {
 	// Err is why the feed stopped.
 	Err error
-	// Doubtful says that some rows came in a shape that could not be fully read, so the table should be copied afresh.
-	Doubtful bool
-	// Lossy says that some of their values, or the rows themselves, are not in the batch in any form.
-	Lossy bool
-	// Diverged says that the stream is not the one in which the position was taken, so what was written must not be shipped.
+	// Defect is the worst that has been met in changes that were written before the table's columns were altered.
+	Defect Defect
+	// Diverged says that the stream is not the one in which the offset was taken, so what was written must not be shipped.
 	Diverged bool
 
 	table    *scan.Table
@@ -30,7 +28,7 @@ type Feed struct {
 	sink     Sink
 
 	shape
-	// picks holds each shipped field's place among those columns. It is nil if PostgreSQL must work the fields out.
+	// picks holds each shipped field's index among the relation's columns. It is nil if PostgreSQL must work the fields out.
 	picks []int
 	// needed marks the columns that the fields could depend on.
 	needed []bool
@@ -45,9 +43,15 @@ type Feed struct {
 	pending evaluation
 }
 
-// NewFeed returns the feed of the changes after a position. Previous is the origin of the batch that reached it.
+// NewFeed returns the feed of the changes after an offset. Previous is the origin of the batch that reached it.
 func NewFeed(table *scan.Table, facts Facts, previous batch.Origin, since batch.Offset, sink Sink) *Feed {
-	f := &Feed{table: table, facts: facts, previous: previous, since: since, sink: sink}
+	f := &Feed{
+		table:    table,
+		facts:    facts,
+		previous: previous,
+		since:    since,
+		sink:     sink,
+	}
 	columns := table.Relation.Columns
 	f.needed = make([]bool, len(columns))
 	evaluated := table.Where != "" || table.Shape.Cursor == schema.HashColumn
@@ -63,8 +67,11 @@ func NewFeed(table *scan.Table, facts Facts, previous batch.Origin, since batch.
 	if evaluated {
 		f.picks = nil
 	}
-	for i, c := range columns {
-		f.needed[i] = f.needed[i] || ((table.Where != "" || len(table.Computed) > 0) && !c.Generated)
+	if table.Where != "" || len(table.Computed) > 0 {
+		// An expression may name any column that replication sends.
+		for i, c := range columns {
+			f.needed[i] = f.needed[i] || !c.Generated
+		}
 	}
 	if table.Listed.Kind == catalog.Partitioned && facts.mayHaveLackedFull(since) {
 		f.outsideIdentity = facts.outsideIdentity(columns)
@@ -73,7 +80,8 @@ func NewFeed(table *scan.Table, facts Facts, previous batch.Origin, since batch.
 		f.inputs = fieldInputs(table)
 	}
 	for i := range f.rows {
-		f.rows[i], f.fields[i] = make([][]byte, len(columns)), make([][]byte, len(table.Fields))
+		f.rows[i] = make([][]byte, len(columns))
+		f.fields[i] = make([][]byte, len(table.Fields))
 	}
 	return f
 }
@@ -102,8 +110,7 @@ func (f *Feed) change(ctx context.Context, t transaction, c *rowChange) {
 	if !f.wants(t) {
 		return
 	}
-	f.Doubtful = f.Doubtful || f.inexact
-	f.Lossy = f.Lossy || f.lossy
+	f.Defect = max(f.Defect, f.defect)
 	f.event = event{transaction: t, operation: c.operation}
 	e := &f.event
 	for side, values := range [2]*tuple{&c.before, &c.after} {
@@ -148,7 +155,8 @@ func (f *Feed) arrange(values *tuple, into [][]byte) row {
 		}
 	}
 	for _, r := range f.retyped {
-		if text := values.values[r.place]; text != nil {
+		text := values.values[r.place]
+		if text != nil {
 			arranged.earlier = append(arranged.earlier, encode.Earlier{Column: r.field, Text: slices.Clone(text)})
 		}
 	}

@@ -31,7 +31,10 @@ func (u *update) follow(previous *update) {
 
 // size estimates the memory that the update takes.
 func (u *update) size() int {
-	const perUpdate, perField = 160, 32
+	const (
+		perUpdate = 160
+		perField  = 32
+	)
 	size := perUpdate
 	for _, field := range u.fields {
 		size += perField + len(field)

@@ -11,52 +11,56 @@ import (
 )
 
 // needsOldRows reports whether the settings cannot be honoured from a deleted row's key alone.
-func needsOldRows(sel *projection.Projection) bool {
-	return !sel.InsertsOnly && (sel.Changelog || sel.Where != "" || hasComputedKey(sel))
+func needsOldRows(p *projection.Projection) bool {
+	return !p.InsertsOnly && (p.Changelog || p.Where != "" || hasComputedKey(p))
 }
 
-func hasComputedKey(sel *projection.Projection) bool {
-	return slices.ContainsFunc(sel.Shape.Key, func(name string) bool { return sel.Field(name).Source.Number == 0 })
+func hasComputedKey(p *projection.Projection) bool {
+	return slices.ContainsFunc(p.Shape.Key, func(name string) bool { return p.Field(name).Source.Number == 0 })
 }
 
 // keyWithin reports whether there is a key, and it is made of no other columns than these.
-func keyWithin(sel *projection.Projection, columns []string) bool {
-	outside := func(name string) bool { return !slices.Contains(columns, sel.Field(name).Source.Name) }
-	return len(sel.Shape.Key) > 0 && !hasComputedKey(sel) && !slices.ContainsFunc(sel.Shape.Key, outside)
+func keyWithin(p *projection.Projection, columns []string) bool {
+	outside := func(name string) bool { return !slices.Contains(columns, p.Field(name).Source.Name) }
+	return len(p.Shape.Key) > 0 && !hasComputedKey(p) && !slices.ContainsFunc(p.Shape.Key, outside)
 }
 
 // sendsKey reports whether a change that comes without its old row still tells the key that the row had.
-func (f Facts) sendsKey(sel *projection.Projection) bool {
+func (f Facts) sendsKey(p *projection.Projection) bool {
 	if len(f.Partial) == 0 {
 		// Such a change is from before FULL was set.
-		return keyWithin(sel, f.Primary)
+		return keyWithin(p, f.Primary)
 	}
-	return keyWithin(sel, f.Identifying)
+	return keyWithin(p, f.Identifying)
 }
 
 // keyHolds reports whether no two rows can share the key even for a moment within a transaction.
-func (f Facts) keyHolds(sel *projection.Projection) bool {
+func (f Facts) keyHolds(p *projection.Projection) bool {
+	var key []string
+	for _, name := range p.Shape.Key {
+		key = append(key, strconv.Itoa(int(p.Field(name).Source.Number)))
+	}
+	// An index has the number 0 for an expression, as a key has for a computed column.
+	outsideKey := func(number string) bool { return number == "0" || !slices.Contains(key, number) }
 	return slices.ContainsFunc(f.Immediate, func(index string) bool {
-		return !slices.ContainsFunc(strings.Fields(index), func(number string) bool {
-			return number == "0" || !slices.ContainsFunc(sel.Shape.Key, func(name string) bool { return strconv.Itoa(int(sel.Field(name).Source.Number)) == number })
-		})
+		return !slices.ContainsFunc(strings.Fields(index), outsideKey)
 	})
 }
 
-// mayHaveLackedFull reports whether a partition may have been written without REPLICA IDENTITY FULL since a position.
+// mayHaveLackedFull reports whether a partition may have been written without REPLICA IDENTITY FULL since an offset.
 func (f Facts) mayHaveLackedFull(since batch.Offset) bool {
 	return len(f.Partial) > 0 || since.Partial || !slices.Equal(f.Heaps, since.Heaps)
 }
 
-// outsideIdentity returns the places of the columns that an old row has only under FULL.
+// outsideIdentity returns the indexes of the columns that an old row has only under FULL.
 func (f Facts) outsideIdentity(columns []pg.Column) []int {
-	var places []int
+	var indexes []int
 	for i, c := range columns {
 		if !c.Generated && !slices.Contains(f.Primary, c.Name) && !slices.Contains(f.SomeIdentifying, c.Name) {
-			places = append(places, i)
+			indexes = append(indexes, i)
 		}
 	}
-	return places
+	return indexes
 }
 
 // wholeOldRow reports whether an old row that a message calls whole is so. The server labels a

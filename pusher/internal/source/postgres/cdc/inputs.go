@@ -8,7 +8,7 @@ import (
 	"waybill.invalid/shared/schema"
 )
 
-// fieldInputs returns, for each shipped field, the places of the relation's columns that it may depend on.
+// fieldInputs returns, for each shipped field, the indexes of the relation's columns that it may depend on.
 func fieldInputs(table *scan.Table) [][]int {
 	inputs := make([][]int, len(table.Fields))
 	for i, field := range table.Fields {

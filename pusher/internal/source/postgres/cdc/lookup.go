@@ -16,11 +16,11 @@ import (
 type lookUp struct {
 	table *scan.Table
 	facts Facts
-	// key holds the places of the key's fields.
+	// key holds the indexes of the key's fields.
 	key []int
 
-	// places numbers the distinct keys. values holds them field by field, and changedBy the transaction that last changed each.
-	places    map[string]int
+	// indexOf numbers the distinct keys. values holds them field by field, and changedBy the transaction that last changed each.
+	indexOf   map[string]int
 	values    [][]string
 	changedBy []uint32
 	bytes     int
@@ -29,7 +29,7 @@ type lookUp struct {
 // No text of PostgreSQL's holds a zero byte.
 const keySeparator = "\x00"
 
-// keyText joins the fields at the key's places.
+// keyText joins the fields of the key.
 func keyText(key []int, fields [][]byte) string {
 	parts := make([]string, len(key))
 	for i, field := range key {
@@ -40,23 +40,26 @@ func keyText(key []int, fields [][]byte) string {
 
 // add notes the key of a row, and reports whether enough have gathered.
 func (l *lookUp) add(fields [][]byte, transaction uint32) bool {
-	if l.places == nil {
-		l.places = map[string]int{}
+	if l.indexOf == nil {
+		l.indexOf = map[string]int{}
 		l.values = make([][]string, len(l.key))
 	}
 	key := keyText(l.key, fields)
-	if place, known := l.places[key]; known {
-		l.changedBy[place] = transaction
+	if i, known := l.indexOf[key]; known {
+		l.changedBy[i] = transaction
 		return false
 	}
-	l.places[key] = len(l.changedBy)
+	l.indexOf[key] = len(l.changedBy)
 	l.changedBy = append(l.changedBy, transaction)
 	for i, part := range strings.Split(key, keySeparator) {
 		l.values[i] = append(l.values[i], part)
 	}
 	l.bytes += len(key)
-	const mostKeys, mostBytes = 20_000, 1 << 20
-	return len(l.places) >= mostKeys || l.bytes >= mostBytes
+	const (
+		mostKeys  = 20_000
+		mostBytes = 1 << 20
+	)
+	return len(l.indexOf) >= mostKeys || l.bytes >= mostBytes
 }
 
 // found is a row of the snapshot.
@@ -68,7 +71,7 @@ type found struct {
 
 // read passes on the rows of the keys that have gathered, and forgets those.
 func (l *lookUp) read(ctx context.Context, use func(found) error) error {
-	if len(l.places) == 0 {
+	if len(l.indexOf) == 0 {
 		return nil
 	}
 	arguments := []any{l.changedBy}
@@ -127,9 +130,9 @@ func (l *lookUp) sql(slice string) string {
 		strings.Join(outputs, ", "), l.table.From, strings.Join(conditions, " AND "))
 }
 
-// matches spells the condition that a field has the value with the given text.
-func (l *lookUp) matches(place int, text string) string {
-	field := l.table.Fields[place]
+// matches returns the SQL condition that a field has the value with the given text.
+func (l *lookUp) matches(index int, text string) string {
+	field := l.table.Fields[index]
 	column := slices.IndexFunc(l.table.Relation.Columns, func(c pg.Column) bool { return c.Number == field.Source.Number })
 	if column < 0 || l.facts.Equals[column] == "" {
 		// No index would serve, and the type may have no equality. The filter may be what keeps an expression from failing.

@@ -1,7 +1,7 @@
 // Package cdc reads a table's changes from a logical replication slot.
 //
-// Each run takes an ordinary snapshot and ships the transactions that it sees
-// and the previous run's did not. A table in BigQuery is therefore always the
+// Each push takes an ordinary snapshot and ships the transactions that it sees
+// and the previous push's did not. A table in BigQuery is therefore always the
 // table of one snapshot: windows can be copied and counted in that same
 // snapshot, with no gap or overlap against the stream.
 package cdc

@@ -20,24 +20,26 @@ func (all columns) has(number int16) bool {
 
 // placeColumns returns where each column is among the names of a message that was written between
 // the table being as then and as now. It reports false if some may be there and cannot be told.
-// It never guesses, since a wrong place could ship a column that is withheld.
+// It never guesses, since a wrong place could ship a column that is excluded.
 //
 // A message does not number its columns. They are known by their place, whatever they were called, if it
 // holds all that it could, or up to the first that was dropped or stopped being generated. The others go by name.
 // Last is the highest number that the table has given a column.
 func placeColumns(then, now columns, last int16, names []string) (places map[int16]int, complete bool) {
 	places = map[int16]int{}
-	if all := suspects(then, now); len(all) == len(names) && !cameAndWent(then, now, last) {
+	all := suspects(then, now)
+	if len(all) == len(names) && !cameAndWent(then, now, last) {
 		for place, s := range all {
 			places[s.number] = place
 		}
 		return places, true
 	}
-	for len(then) > 0 && len(now) > 0 && then[0].Number == now[0].Number && then[0].Generated == now[0].Generated && len(places) < len(names) {
+	for len(places) < len(names) && startAlike(then, now) {
 		if !now[0].Generated {
 			places[now[0].Number] = len(places)
 		}
-		then, now = then[1:], now[1:]
+		then = then[1:]
+		now = now[1:]
 	}
 	rest, complete := placeByName(then, now, names[len(places):])
 	for number := range rest {
@@ -45,6 +47,14 @@ func placeColumns(then, now columns, last int16, names []string) (places map[int
 	}
 	maps.Copy(places, rest)
 	return places, complete
+}
+
+// startAlike reports whether both lists start with the same column, generated in both or in neither.
+func startAlike(then, now columns) bool {
+	if len(then) == 0 || len(now) == 0 {
+		return false
+	}
+	return then[0].Number == now[0].Number && then[0].Generated == now[0].Generated
 }
 
 // cameAndWent reports whether a column may have been added since then and dropped again.
@@ -69,7 +79,7 @@ type suspect struct {
 func suspects(then, now columns) []suspect {
 	var all []suspect
 	for _, c := range then {
-		all = append(all, suspect{c.Number, []string{c.Name}, !c.Generated && now.has(c.Number)})
+		all = append(all, suspect{number: c.Number, names: []string{c.Name}, throughout: !c.Generated && now.has(c.Number)})
 	}
 	for _, c := range now {
 		i := slices.IndexFunc(all, func(s suspect) bool { return s.number == c.Number })
@@ -79,22 +89,25 @@ func suspects(then, now columns) []suspect {
 		case i >= 0:
 			all[i].names = append(all[i].names, c.Name)
 		case !c.Generated:
-			all = append(all, suspect{c.Number, []string{c.Name, ""}, false})
+			all = append(all, suspect{number: c.Number, names: []string{c.Name, ""}})
 		}
 	}
 	return all
 }
 
-// placeByName places the columns that have the same place in every reading of the names that keeps the columns' order.
+// placeByName places the columns that have the same place in every match with the names that keeps the columns' order.
 func placeByName(then, now columns, names []string) (places map[int16]int, complete bool) {
-	all, names := suspects(then, now), slices.Clone(names)
+	all := suspects(then, now)
+	names = slices.Clone(names)
 	for i, name := range names {
 		if !slices.ContainsFunc(all, func(s suspect) bool { return slices.Contains(s.names, name) }) {
 			names[i] = ""
 		}
 	}
-	before, after := readings(all, names), readings(reversed(all), reversed(names))
-	places, complete = map[int16]int{}, before[len(all)][len(names)]
+	before := prefixMatches(all, names)
+	after := prefixMatches(reversed(all), reversed(names))
+	places = map[int16]int{}
+	complete = before[len(all)][len(names)]
 	for i, s := range all {
 		const absent = -1
 		var options []int
@@ -115,16 +128,18 @@ func placeByName(then, now columns, names []string) (places map[int16]int, compl
 	return places, complete
 }
 
-// readings reports, for each i and j, whether the first i suspects can account for the first j names.
+// prefixMatches reports, for each i and j, whether the first i suspects can account for the first j names.
 // An unknown name needs no suspect: its column may have been dropped again.
-func readings(all []suspect, names []string) [][]bool {
+func prefixMatches(all []suspect, names []string) [][]bool {
 	can := make([][]bool, len(all)+1)
 	for i := range can {
 		can[i] = make([]bool, len(names)+1)
 		for j := range can[i] {
-			can[i][j] = (i == 0 && j == 0) || (j > 0 && names[j-1] == "" && can[i][j-1]) ||
-				(i > 0 && !all[i-1].throughout && can[i-1][j]) ||
-				(i > 0 && j > 0 && can[i-1][j-1] && slices.Contains(all[i-1].names, names[j-1]))
+			empty := i == 0 && j == 0
+			skipsName := j > 0 && names[j-1] == "" && can[i][j-1]
+			skipsSuspect := i > 0 && !all[i-1].throughout && can[i-1][j]
+			pairsBoth := i > 0 && j > 0 && can[i-1][j-1] && slices.Contains(all[i-1].names, names[j-1])
+			can[i][j] = empty || skipsName || skipsSuspect || pairsBoth
 		}
 	}
 	return can

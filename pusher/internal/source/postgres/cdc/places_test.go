@@ -36,13 +36,16 @@ func (m *migration) run(first columns) columns {
 	for range m.dice.IntN(3) {
 		i := m.dice.IntN(len(m.table))
 		c := &m.table[i]
-		switch choice, untouched := m.dice.IntN(4), first.has(c.Number) && !m.renamed[c.Number]; {
+		choice := m.dice.IntN(4)
+		untouched := first.has(c.Number) && !m.renamed[c.Number]
+		switch {
 		case choice == 0:
 			m.add(false)
 		case choice == 1 && untouched && len(m.table) > 1:
 			m.table = slices.Delete(m.table, i, i+1)
 		case choice == 2 && untouched:
-			c.Name, m.renamed[c.Number] = m.freeName(), true
+			c.Name = m.freeName()
+			m.renamed[c.Number] = true
 		default:
 			c.Generated = false
 		}
@@ -68,7 +71,9 @@ func TestColumnsAreNeverPlacedWrongly(t *testing.T) {
 		places, complete := placeColumns(then, now, m.last, names)
 		for _, c := range now {
 			place, found := places[c.Number]
-			if (found && sent[place].Number != c.Number) || (!found && complete && sent.has(c.Number)) {
+			misplaced := found && sent[place].Number != c.Number
+			missed := !found && complete && sent.has(c.Number)
+			if misplaced || missed {
 				t.Fatalf("seed %d: then %v, sent %v, now %v: placed as %v, complete %v", seed, then, sent, now, places, complete)
 			}
 		}

@@ -1,23 +1,24 @@
 package cdc
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
 	"waybill.invalid/pusher/internal/catalog"
+	"waybill.invalid/pusher/internal/problem"
 	"waybill.invalid/pusher/internal/source/postgres/projection"
 )
 
-// ErrNotSetUp is a table, or a database, for which `cdc setup` has work to do.
-var ErrNotSetUp = errors.New("run `waybill cdc setup`")
+// runSetup is the fix for a table, or a database, for which `cdc setup` has work to do.
+const runSetup = "run `waybill cdc setup`"
 
-var errShadowed = errors.New("it is a partition of a table that is captured too, under whose name its changes come: take one of them out of the config")
+var errShadowed = problem.New("it is a partition of a table that is captured too, under whose name its changes come",
+	"take one of them out of the config")
 
 // guardedColumns returns the columns that fail every UPDATE and DELETE of a published table if they are in its replica identity.
-func (f Facts) guardedColumns(sel *projection.Projection) []string {
+func (f Facts) guardedColumns(p *projection.Projection) []string {
 	var names []string
-	for _, c := range sel.Relation.Columns {
+	for _, c := range p.Relation.Columns {
 		if c.Generated && f.GuardsGenerated {
 			names = append(names, c.Name)
 		}
@@ -25,83 +26,94 @@ func (f Facts) guardedColumns(sel *projection.Projection) []string {
 	return names
 }
 
-// againstFull returns why REPLICA IDENTITY FULL would fail the application's writes, or "".
-func (f Facts) againstFull(sel *projection.Projection) string {
+// whyNotFull returns why REPLICA IDENTITY FULL would fail the application's writes, or "".
+func (f Facts) whyNotFull(p *projection.Projection) string {
 	if f.ColumnList != "" {
 		return fmt.Sprintf("publication %q has a column list for it", f.ColumnList)
 	}
-	if guarded := f.guardedColumns(sel); len(guarded) > 0 {
+	guarded := f.guardedColumns(p)
+	if len(guarded) > 0 {
 		return fmt.Sprintf("column %q is generated", guarded[0])
 	}
 	return ""
 }
 
 // refusal returns why the table must not, or cannot, be captured as it is.
-func (f Facts) refusal(sel *projection.Projection) error {
-	if f.Unfit != "" {
-		return fmt.Errorf("%s is unlogged, foreign or inherited from, so its changes cannot all be captured: use `mode: incremental`", f.Unfit)
+func (f Facts) refusal(p *projection.Projection) error {
+	if f.Unpublishable != "" {
+		return problem.New(f.Unpublishable+" is unlogged, foreign or inherited from, so its changes cannot all be captured",
+			"use `mode: incremental`")
 	}
-	for _, field := range sel.Fields {
+	for _, field := range p.Fields {
 		if field.Source.Generated {
-			return fmt.Errorf("column %q is generated, and replication leaves it out: list it under `exclude:`, and its expression under `computed:`", field.Source.Name)
+			return problem.New(fmt.Sprintf("column %q is generated, and replication leaves it out", field.Source.Name),
+				"list it under `exclude:`, and its expression under `computed:`")
 		}
 	}
-	if sel.InsertsOnly {
+	if p.InsertsOnly {
 		return nil
 	}
-	return f.identityRefusal(sel)
+	return f.identityRefusal(p)
 }
 
 // identityRefusal returns why the table's updates and deletes must not be published.
-func (f Facts) identityRefusal(sel *projection.Projection) error {
-	partitioned := sel.Listed.Kind == catalog.Partitioned
+func (f Facts) identityRefusal(p *projection.Projection) error {
+	const writesWouldFail = "the application's own UPDATE and DELETE would fail"
+	partitioned := p.Listed.Kind == catalog.Partitioned
 	someFull := len(f.Partial) < len(f.Heaps)
-	for _, name := range f.guardedColumns(sel) {
+	for _, name := range f.guardedColumns(p) {
 		if someFull || slices.Contains(f.SomeIdentifying, name) || (partitioned && slices.Contains(f.Primary, name)) {
-			return fmt.Errorf("column %q is generated, so with it in the replica identity the application's own UPDATE and DELETE would fail: "+
-				"keep the identity to a plain key and do without `where` and `changelog`, or use `mode: incremental`", name)
+			return problem.New(
+				fmt.Sprintf("column %q is generated, so with it in the replica identity %s", name, writesWouldFail),
+				"keep the identity to a plain key and do without `where` and `changelog`, or use `mode: incremental`")
 		}
 	}
 	if partitioned && len(f.Primary) == 0 {
-		return errors.New("the table is partitioned and has no primary key, or a deferrable one, so the application's own UPDATE and DELETE would fail " +
-			"on each new partition: add a primary key, set `inserts_only: true`, or use `mode: incremental`")
+		return problem.New(
+			"the table is partitioned and has no primary key, or a deferrable one, so "+writesWouldFail+" on each new partition",
+			"add a primary key, set `inserts_only: true`, or use `mode: incremental`")
 	}
 	if len(f.Partial) == 0 {
 		return nil
 	}
 	fix := fmt.Sprintf("run ALTER TABLE %s REPLICA IDENTITY FULL, or set `inserts_only: true`", f.Partial[0])
-	if f.againstFull(sel) != "" {
+	if f.whyNotFull(p) != "" {
 		fix = "give it a replica identity that is the key to be copied, or else `inserts_only: true` or `mode: incremental`"
 	}
 	if len(f.Identifying) == 0 {
-		return fmt.Errorf("the table has no usable replica identity, so once it is published the application's own UPDATE and DELETE would fail: %s", fix)
+		return problem.New("the table has no usable replica identity, so once it is published "+writesWouldFail, fix)
 	}
-	if !needsOldRows(sel) && !f.sendsKey(sel) {
-		return fmt.Errorf("the table's replica identity does not hold the key that is copied, so a delete could not name its row: %s", fix)
+	if !needsOldRows(p) && !f.sendsKey(p) {
+		return problem.New("the table's replica identity does not hold the key that is copied, so a delete could not name its row", fix)
 	}
 	return nil
 }
 
-// WantOfFull returns the error of a table that cannot go on without its old rows. Some of its tree must be Partial.
-func (f Facts) WantOfFull(sel *projection.Projection) error {
-	if reason := f.againstFull(sel); reason != "" {
-		return fmt.Errorf("`where`, `changelog` and a computed key need the old row, and %s, so sending that would make "+
-			"the application's own UPDATE and DELETE fail: use none of those settings, or `mode: incremental`", reason)
+// OldRowsError returns the error of a table that cannot go on without its old rows. Some of its tree must be Partial.
+func (f Facts) OldRowsError(p *projection.Projection) error {
+	reason := f.whyNotFull(p)
+	if reason != "" {
+		return problem.New(
+			"`where`, `changelog` and a computed key need the old row, and "+reason+
+				", so sending that would make the application's own UPDATE and DELETE fail",
+			"use none of those settings, or `mode: incremental`")
 	}
-	return fmt.Errorf("`where`, `changelog` and a computed key need REPLICA IDENTITY FULL on %s: %w", f.Partial[0], ErrNotSetUp)
+	return problem.New("`where`, `changelog` and a computed key need REPLICA IDENTITY FULL on "+f.Partial[0], runSetup)
 }
 
 // Check returns why the table cannot be followed now. A partition that lacks FULL, as each new one does, is no reason.
-func (f Facts) Check(sel *projection.Projection) error {
-	switch err := f.refusal(sel); {
-	case err != nil:
+func (f Facts) Check(p *projection.Projection) error {
+	if err := f.refusal(p); err != nil {
 		return err
+	}
+	switch {
 	case f.Shadowed:
 		return errShadowed
 	case f.Publication == "":
-		return fmt.Errorf("the table is not in its publication (it is new to the config, or was swapped or taken out): %w, and the next push copies it afresh", ErrNotSetUp)
-	case needsOldRows(sel) && !f.Full:
-		return f.WantOfFull(sel)
+		return problem.New("the table is not in its publication (it is new to the config, or was swapped or taken out)",
+			runSetup+", and the next push copies it afresh")
+	case needsOldRows(p) && !f.Full:
+		return f.OldRowsError(p)
 	default:
 		return nil
 	}

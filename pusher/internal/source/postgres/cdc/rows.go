@@ -18,10 +18,10 @@ import (
 //
 // Where the stream does not tell how a key ends up, the snapshot does. Its row is numbered
 // to apply last, so that it cannot lend its values to an earlier row that had the same key.
-// A row that has left by then gets its last update as it came, for the function to complete.
+// A row that has left by then gets its last update as it came, for the loader to complete.
 type Rows struct {
-	// Unnamed says that a change could not be tied to one row, which only a fresh copy can follow.
-	Unnamed bool
+	// Defect is UnknownRow once a change could not be tied to one row.
+	Defect Defect
 
 	table     *scan.Table
 	writer    *export.Writer
@@ -35,7 +35,7 @@ type Rows struct {
 	changes   batch.Changes
 	// touched is where the records' rows lie, and stale where rows lie that no record could name.
 	touched, stale touched
-	// anywhere says that a changed row's old place is not known.
+	// anywhere says that a changed row's old position is not known.
 	anywhere bool
 	// refused holds, by key, why a row could not be written. A later update of the row makes up for it.
 	refused map[uint64]error
@@ -79,7 +79,7 @@ func (r *Rows) write(ctx context.Context, e *event) error {
 		// The fresh copy must find the row by its values, the exact ones among them.
 		return r.record(r.next(record.Add), e.after.fields, nil)
 	case len(r.key) == 0:
-		r.Unnamed = true
+		r.Defect = UnknownRow
 		return nil
 	}
 	s := r.rules.stepsFor(e, r.sameKey(e))
@@ -87,15 +87,15 @@ func (r *Rows) write(ctx context.Context, e *event) error {
 		return r.record(r.next(record.Add), e.after.fields, e.after.earlier)
 	}
 	r.changes.OnlyAdds = false
-	r.notePlaces(e, s)
+	r.noteOldSpans(e, s)
 	if err := r.writeSteps(e, s); err != nil {
 		return err
 	}
 	var full bool
-	if s.lookUpOld && r.named(e.before.fields) {
+	if s.lookUpOld && r.checkKey(e.before.fields) {
 		full = r.lookUp.add(e.before.fields, e.id)
 	}
-	if s.lookUpNew && r.named(e.after.fields) {
+	if s.lookUpNew && r.checkKey(e.after.fields) {
 		full = r.lookUp.add(e.after.fields, e.id) || full
 	}
 	if full {
@@ -107,7 +107,8 @@ func (r *Rows) write(ctx context.Context, e *event) error {
 func (r *Rows) truncate() {
 	r.number++
 	// Of more than a batch can record, the last ones decide what is left.
-	r.changes.Truncations = append(r.changes.Truncations[max(0, len(r.changes.Truncations)+1-batch.MaxTruncations):], r.number)
+	dropped := max(0, len(r.changes.Truncations)+1-batch.MaxTruncations)
+	r.changes.Truncations = append(r.changes.Truncations[dropped:], r.number)
 	r.changes.Deletes = true
 	r.anywhere = true
 }
@@ -117,8 +118,8 @@ func (r *Rows) sameKey(e *event) bool {
 	return e.before.fields != nil && e.after.fields != nil && !slices.ContainsFunc(r.key, differs)
 }
 
-// notePlaces notes where BigQuery may have the rows that a change replaces.
-func (r *Rows) notePlaces(e *event, s steps) {
+// noteOldSpans notes where BigQuery may have the rows that a change replaces.
+func (r *Rows) noteOldSpans(e *event, s steps) {
 	movable := r.table.Shape.Movable()
 	switch {
 	case movable && (e.partial() || s.deleteNew):
@@ -222,11 +223,13 @@ func (r *Rows) delete(head encode.Head, fields [][]byte) error {
 	return r.record(head, r.keyFields, nil)
 }
 
-// named reports whether a row has its key, and notes if it has not. The key's
+// checkKey reports whether a row has its key, and notes if it has not. The key's
 // column may have had another type, or not have existed, when the row was written.
-func (r *Rows) named(fields [][]byte) bool {
+func (r *Rows) checkKey(fields [][]byte) bool {
 	lacking := slices.ContainsFunc(r.key, func(i int) bool { return fields[i] == nil })
-	r.Unnamed = r.Unnamed || lacking
+	if lacking {
+		r.Defect = UnknownRow
+	}
 	return !lacking
 }
 
@@ -234,7 +237,7 @@ func (r *Rows) named(fields [][]byte) bool {
 const mostRefused = 100_000
 
 func (r *Rows) record(head encode.Head, fields [][]byte, earlier []encode.Earlier) error {
-	if !r.named(fields) {
+	if !r.checkKey(fields) {
 		return nil
 	}
 	r.written = true
@@ -242,8 +245,7 @@ func (r *Rows) record(head encode.Head, fields [][]byte, earlier []encode.Earlie
 		r.touched.add(fields)
 	}
 	err := r.writer.WriteText(head, fields, earlier)
-	if err == nil || len(r.key) == 0 || len(r.refused) >= mostRefused ||
-		(!errors.Is(err, encode.ErrUnfit) && !errors.Is(err, encode.ErrTooLarge) && !errors.Is(err, encode.ErrEncoding)) {
+	if err == nil || len(r.key) == 0 || len(r.refused) >= mostRefused || !isBadValue(err) {
 		return err
 	}
 	// A key that cannot be written is not there to delete.
@@ -251,6 +253,11 @@ func (r *Rows) record(head encode.Head, fields [][]byte, earlier []encode.Earlie
 		r.refused[r.keyHash(fields)] = err
 	}
 	return nil
+}
+
+// isBadValue reports whether an error comes from one of a row's values, which a later update may replace.
+func isBadValue(err error) bool {
+	return errors.Is(err, encode.ErrUnfit) || errors.Is(err, encode.ErrTooLarge) || errors.Is(err, encode.ErrEncoding)
 }
 
 func (r *Rows) keyHash(fields [][]byte) uint64 {
@@ -269,7 +276,7 @@ func (r *Rows) Refusal() error {
 	return nil
 }
 
-// Stale returns where BigQuery may keep rows that the records could not end, for want of an old row.
+// Stale returns where BigQuery may keep rows that the records could not end, because a change came without its old row.
 func (r *Rows) Stale() []batch.Span { return r.stale.spans() }
 
 // Result describes the records written, and where else their keys may be stored. It is nil if there are none.

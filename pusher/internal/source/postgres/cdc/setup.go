@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 
+	"waybill.invalid/pusher/internal/problem"
 	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
@@ -61,7 +62,8 @@ func Inspect(ctx context.Context, db *pg.DB, bucket string, entries []selection.
 			tables[i] = tableSetup{names: names, entry: e, all: entries}
 			tables[i].err = s.Try(ctx, func() error { return tables[i].plan(ctx, s) })
 		}
-		return s.QueryRow(ctx, "SELECT EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = $1::name)", names.Slot).Scan(&slotExists)
+		const exists = "SELECT EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = $1::name)"
+		return s.QueryRow(ctx, exists, names.Slot).Scan(&slotExists)
 	})
 	if err != nil {
 		return Setup{}, err
@@ -76,7 +78,7 @@ func Inspect(ctx context.Context, db *pg.DB, bucket string, entries []selection.
 	}
 	// The slot comes last: it could not decode what was written before its publications existed.
 	if !slotExists {
-		setup.add("%s", createSlot(names))
+		setup.add(createSlot(names))
 	}
 	return setup, nil
 }
@@ -95,17 +97,17 @@ func planLocked(ctx context.Context, db *pg.DB, tables []tableSetup) {
 
 func (s *Setup) addServer(server server) {
 	if server.WALLevel != "logical" {
-		s.refuse(errors.New("wal_level is not logical: run ALTER SYSTEM SET wal_level = logical, and restart the server"))
+		s.refuse(problem.New("wal_level is not logical", "run ALTER SYSTEM SET wal_level = logical, and restart the server"))
 	}
 	if server.Standby {
 		s.refuse(errStandby)
 	}
 	if !server.Replicates {
-		s.add("ALTER ROLE %s REPLICATION", pg.Ident(server.Role))
+		s.add("ALTER ROLE " + pg.Ident(server.Role) + " REPLICATION")
 	}
 }
 
-var errStandby = errors.New("`mode: cdc` reads from the primary, and this is a standby: change `source:`")
+var errStandby = problem.New("`mode: cdc` reads from the primary, and this is a standby", "change `source:`")
 
 func createSlot(names Names) string {
 	return fmt.Sprintf("SELECT pg_create_logical_replication_slot(%s, 'pgoutput')", pg.Literal(names.Slot))
@@ -115,51 +117,11 @@ func dropSlot(names Names) string {
 	return "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = " + pg.Literal(names.Slot)
 }
 
-func (s *Setup) add(format string, args ...any) {
-	s.Statements = append(s.Statements, Statement{SQL: fmt.Sprintf(format, args...)})
+func (s *Setup) add(sql string) {
+	s.Statements = append(s.Statements, Statement{SQL: sql})
 }
 
-func (s *Setup) refuse(problem error) { s.Problems = append(s.Problems, problem) }
-
-// addPublications makes both publications, and takes out the tables that do not belong, or are only partly published.
-func (s *Setup) addPublications(ctx context.Context, r *pg.Reader, names Names, entries []selection.Entry) error {
-	for _, p := range []struct{ name, publish string }{{names.Changes, "insert, update, delete, truncate"}, {names.Inserts, "insert"}} {
-		found, err := pg.Collect[struct {
-			Publish string
-			Tables  []string
-		}](ctx, r, `SELECT concat_ws(', ', CASE WHEN pubinsert AND pubviaroot THEN 'insert' END, CASE WHEN pubupdate THEN 'update' END,
-    CASE WHEN pubdelete THEN 'delete' END, CASE WHEN pubtruncate THEN 'truncate' END),
-  ARRAY(SELECT format('%I.%I', n.nspname, c.relname) FROM pg_publication_rel AS r
-    JOIN pg_class AS c ON c.oid = r.prrelid JOIN pg_namespace AS n ON n.oid = c.relnamespace
-    WHERE r.prpubid = p.oid AND (r.prrelid != ALL ($2::text[]::regclass[]) OR coalesce(to_jsonb(r) ->> 'prqual', to_jsonb(r) ->> 'prattrs') IS NOT NULL))
-FROM pg_publication AS p WHERE pubname = $1::name`, p.name, membersOf(p.name, names, entries))
-		if err != nil {
-			return err
-		}
-		options := fmt.Sprintf("(publish = '%s', publish_via_partition_root = true)", p.publish)
-		if len(found) == 0 {
-			s.add("CREATE PUBLICATION %s WITH %s", p.name, options)
-			continue
-		}
-		for _, table := range found[0].Tables {
-			s.add("ALTER PUBLICATION %s DROP TABLE ONLY %s", p.name, table)
-		}
-		if found[0].Publish != p.publish {
-			s.add("ALTER PUBLICATION %s SET %s", p.name, options)
-		}
-	}
-	return nil
-}
-
-func membersOf(publication string, names Names, entries []selection.Entry) []string {
-	members := []string{}
-	for _, e := range entries {
-		if e.Listed != nil && names.Of(e) == publication {
-			members = append(members, pg.Name(*e.Listed))
-		}
-	}
-	return members
-}
+func (s *Setup) refuse(err error) { s.Problems = append(s.Problems, err) }
 
 // SlotState reports whether the bucket's slot exists, and whether it has lost WAL that it needs.
 func SlotState(ctx context.Context, db *pg.DB, bucket string) (exists, lost bool, err error) {
@@ -168,20 +130,9 @@ func SlotState(ctx context.Context, db *pg.DB, bucket string) (exists, lost bool
 		if err != nil {
 			return err
 		}
-		return s.QueryRow(ctx, "SELECT count(*) > 0, count(*) FILTER (WHERE wal_status = 'lost') > 0 FROM pg_replication_slots WHERE slot_name = $1::name",
-			NamesFor(bucket, server.Database).Slot).Scan(&exists, &lost)
+		const state = `SELECT count(*) > 0, count(*) FILTER (WHERE wal_status = 'lost') > 0
+FROM pg_replication_slots WHERE slot_name = $1::name`
+		return s.QueryRow(ctx, state, NamesFor(bucket, server.Database).Slot).Scan(&exists, &lost)
 	})
 	return exists, lost, err
-}
-
-// Teardown returns the statements that remove the slot and the publications, if they exist.
-func Teardown(ctx context.Context, db *pg.DB, bucket string) ([]Statement, error) {
-	var statements []Statement
-	err := db.WithSnapshot(ctx, nil, func(ctx context.Context, s *pg.Snapshot) error {
-		server, err := describeServer(ctx, s.Reader)
-		names := NamesFor(bucket, server.Database)
-		statements = []Statement{{SQL: dropSlot(names)}, {SQL: "DROP PUBLICATION IF EXISTS " + names.Changes + ", " + names.Inserts}}
-		return err
-	})
-	return statements, err
 }

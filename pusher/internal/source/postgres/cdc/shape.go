@@ -17,16 +17,23 @@ func (f *Feed) describe(m *pglogrepl.RelationMessage) {
 		names = append(names, c.Name)
 	}
 	places, complete := placeColumns(stored(f.previous), stored(f.table.Origin), f.facts.LastColumn, names)
+	// A column that has no place did not exist yet, unless some places could not be told.
+	missing := UnreadValue
+	if !complete {
+		missing = LostValue
+	}
 	f.shape = shape{width: len(names)}
 	for i, c := range f.table.Relation.Columns {
 		place, found := places[c.Number]
-		f.lossy = f.lossy || (f.needed[i] && !found && !complete)
-		if found && f.needed[i] && !reads(c, m.Columns[place].DataType) {
-			found = false
+		switch {
+		case !found:
+			place = -1
+			if f.needed[i] {
+				f.note(missing)
+			}
+		case f.needed[i] && !reads(c, m.Columns[place].DataType):
 			f.setAside(i, place)
-		}
-		if !found {
-			place, f.inexact = -1, f.inexact || f.needed[i]
+			place = -1
 		}
 		f.sent = append(f.sent, place)
 	}
@@ -39,26 +46,40 @@ type shape struct {
 	width int
 	// retyped holds the shipped fields whose text is of an earlier type.
 	retyped []retyped
-	// inexact says that some field cannot be read, and lossy that not even its text can be kept.
-	inexact, lossy bool
+	// defect is that of each row that comes in this shape.
+	defect Defect
 }
+
+func (s *shape) note(defect Defect) { s.defect = max(s.defect, defect) }
 
 type retyped struct{ field, place int }
 
 // setAside has a column's text kept beside the row. That serves neither a key nor an expression.
 func (f *Feed) setAside(column, place int) {
 	t := f.table
-	field := slices.IndexFunc(t.Fields, func(field projection.Field) bool { return field.Source.Number == t.Relation.Columns[column].Number })
+	number := t.Relation.Columns[column].Number
+	field := slices.IndexFunc(t.Fields, func(field projection.Field) bool { return field.Source.Number == number })
 	if field >= 0 {
 		f.retyped = append(f.retyped, retyped{field, place})
 	}
-	f.lossy = f.lossy || t.Where != "" || len(t.Computed) > 0 || len(t.Shape.Key) == 0 || slices.Contains(t.Shape.Key, t.Shape.Columns[field].Name)
+	hasExpressions := t.Where != "" || len(t.Computed) > 0
+	if hasExpressions || len(t.Shape.Key) == 0 || slices.Contains(t.Shape.Key, t.Shape.Columns[field].Name) {
+		f.note(LostValue)
+	} else {
+		f.note(UnreadValue)
+	}
 }
 
 // reads reports whether text that a column had under an earlier type is also text of its present one.
 func reads(c pg.Column, then uint32) bool {
+	if then == c.TypeOID || c.Type.OID == pgtype.TextOID || c.Type.OID == pgtype.VarcharOID {
+		return true
+	}
+	documents := []uint32{pgtype.JSONOID, pgtype.JSONBOID}
+	if slices.Contains(documents, then) {
+		return slices.Contains(documents, c.TypeOID)
+	}
 	widening := []uint32{pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID, pgtype.NumericOID}
-	from, documents := slices.Index(widening, then), []uint32{pgtype.JSONOID, pgtype.JSONBOID}
-	return then == c.TypeOID || c.Type.OID == pgtype.TextOID || c.Type.OID == pgtype.VarcharOID ||
-		(from >= 0 && from < slices.Index(widening, c.TypeOID)) || (slices.Contains(documents, then) && slices.Contains(documents, c.TypeOID))
+	from := slices.Index(widening, then)
+	return from >= 0 && from < slices.Index(widening, c.TypeOID)
 }

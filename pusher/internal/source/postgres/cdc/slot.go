@@ -5,17 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/googleapis/gax-go/v2"
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pglogrepl"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"waybill.invalid/pusher/internal/catalog"
+	"waybill.invalid/pusher/internal/problem"
 	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/pusher/internal/source/postgres/encode"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
@@ -25,7 +23,7 @@ import (
 type Slot struct {
 	Names
 	conn *pgconn.PgConn
-	// Confirmed is the position before which the slot has forgotten the commits.
+	// Confirmed is the LSN before which the slot has forgotten the commits.
 	Confirmed uint64
 	// Reached is how far the slot has been read.
 	Reached uint64
@@ -34,7 +32,7 @@ type Slot struct {
 	streaming bool
 }
 
-// patience is how long a run waits for another pusher, or for the application's transactions.
+// patience is how long a push waits for another pusher, or for the application's transactions.
 const patience = 15 * time.Second
 
 // Open connects, and waits its turn for the slot.
@@ -44,13 +42,15 @@ func Open(ctx context.Context, url, bucket string) (*Slot, error) {
 		return nil, err
 	}
 	settings := &parsed.ConnConfig.Config
-	settings.RuntimeParams["replication"], settings.RuntimeParams["client_encoding"] = "database", "UTF8"
+	settings.RuntimeParams["replication"] = "database"
+	settings.RuntimeParams["client_encoding"] = "UTF8"
 	settings.RuntimeParams["application_name"] = cmp.Or(settings.RuntimeParams["application_name"], "waybill")
 	connecting, cancel := context.WithTimeout(ctx, 2*patience)
 	defer cancel()
 	conn, err := pgconn.ConnectConfig(connecting, settings)
 	if err != nil {
-		return nil, fmt.Errorf("connect for replication (the role needs REPLICATION, and no pooler in between; %w): %w", ErrNotSetUp, pg.Explain(err))
+		return nil, fmt.Errorf("connect for replication (the role needs REPLICATION, and no pooler in between; %s): %w",
+			runSetup, pg.Explain(err))
 	}
 	s := &Slot{conn: conn}
 	if err := s.lock(ctx, bucket); err != nil {
@@ -65,7 +65,7 @@ func (s *Slot) lock(ctx context.Context, bucket string) error {
 	row, err := s.row(ctx, strings.ReplaceAll(encode.Settings, "SET LOCAL", "SET")+`; SET search_path = pg_catalog, public;
 SET standard_conforming_strings = on; SET wal_sender_timeout = 0; SET tcp_keepalives_idle = 60; SET statement_timeout = 0;
 SET idle_session_timeout = 0; SET synchronous_commit = local; SET lock_timeout = '`+patience.String()+`';
-SELECT current_database(), pg_is_in_recovery(), `+pg.LiftTransactionTimeout("false"))
+SELECT current_database(), pg_is_in_recovery(), `+pg.LiftTransactionTimeout(false))
 	if err != nil {
 		return err
 	}
@@ -81,7 +81,7 @@ SELECT current_database(), pg_is_in_recovery(), `+pg.LiftTransactionTimeout("fal
 	}
 	_, err = s.row(ctx, "SELECT pg_advisory_lock(hashtextextended("+pg.Literal(s.Slot)+", 0))")
 	if sqlState(err) == lockTimedOut {
-		return errors.New("another pusher is following the slot: run only one, or only `push --follow`")
+		return problem.New("another pusher is following the slot", "run only one, or only `push --follow`")
 	}
 	return err
 }
@@ -89,8 +89,7 @@ SELECT current_database(), pg_is_in_recovery(), `+pg.LiftTransactionTimeout("fal
 const lockTimedOut = pgerrcode.LockNotAvailable
 
 func sqlState(err error) string {
-	var refusal *pgconn.PgError
-	if errors.As(err, &refusal) {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return refusal.Code
 	}
 	return ""
@@ -103,7 +102,8 @@ func (s *Slot) row(ctx context.Context, sql string) ([]string, error) {
 		return nil, err
 	}
 	var row []string
-	if rows := results[len(results)-1].Rows; len(rows) > 0 {
+	rows := results[len(results)-1].Rows
+	if len(rows) > 0 {
 		for _, field := range rows[0] {
 			row = append(row, string(field))
 		}
@@ -129,67 +129,48 @@ FROM (SELECT) AS one LEFT JOIN pg_replication_slots AS s ON s.slot_name = %s`,
 	case err != nil:
 		return fmt.Errorf("look at the slot: %w", pg.Explain(err))
 	case row[0] != "2":
-		return fmt.Errorf("the publications do not exist: %w", ErrNotSetUp)
+		return problem.New("the publications do not exist", runSetup)
 	case row[1] != "t" || row[2] == "" || row[3] == "":
 		return source.ErrLogLost
 	}
-	if s.Confirmed, err = strconv.ParseUint(row[2], 10, 64); err == nil {
-		s.Retained, err = strconv.ParseInt(row[3], 10, 64)
+	s.Confirmed, err = strconv.ParseUint(row[2], 10, 64)
+	if err != nil {
+		return err
 	}
+	s.Retained, err = strconv.ParseInt(row[3], 10, 64)
 	return err
 }
 
 // Renew puts a new slot in the place of a lost one. It starts later than any
-// table's position, so each is copied afresh.
+// table's offset, so each is copied afresh.
 func (s *Slot) Renew(ctx context.Context) error {
 	for _, sql := range []string{dropSlot(s.Names), createSlot(s.Names)} {
-		if _, err := s.row(ctx, sql); sqlState(err) == lockTimedOut {
-			return fmt.Errorf("%w, and a new one waits for an open transaction: the next push tries again", source.ErrLogLost)
-		} else if err != nil {
+		_, err := s.row(ctx, sql)
+		if sqlState(err) == lockTimedOut {
+			cause := fmt.Errorf("%w, and a new one waits for an open transaction", source.ErrLogLost)
+			return problem.Wrap(cause, "the next push tries again")
+		}
+		if err != nil {
 			return fmt.Errorf("make a new slot: %w", pg.Explain(err))
 		}
 	}
 	return s.Look(ctx)
 }
 
-// AwaitWriters waits for the transactions that are writing to a table now. One
-// that wrote before the table was published would be in no snapshot and in no stream.
-func (s *Slot) AwaitWriters(ctx context.Context, table catalog.Listed) error {
-	writers := `WITH ` + treeSQL(pg.Literal(pg.Name(table))) + `
-SELECT concat(string_agg(DISTINCT coalesce(
-    (SELECT min(x.transactionid::text::int8)::text FROM pg_locks AS x
-      WHERE x.virtualtransaction = l.virtualtransaction AND x.locktype = 'transactionid' AND x.granted), l.virtualtransaction), ' '))
-FROM pg_locks AS l
-WHERE l.mode = 'RowExclusiveLock' AND l.database = (SELECT oid FROM pg_database WHERE datname = current_database())
-  AND l.relation IN (SELECT oid FROM tree_oids)`
-	var awaited []string
-	for deadline, first := time.Now().Add(patience), true; time.Now().Before(deadline); first = false {
-		row, err := s.row(ctx, writers)
-		if err != nil {
-			return fmt.Errorf("look for the table's writers: %w", pg.Explain(err))
-		}
-		now := strings.Fields(row[0])
-		if first {
-			awaited = now
-		}
-		if !slices.ContainsFunc(now, func(writer string) bool { return slices.Contains(awaited, writer) }) {
-			return nil
-		}
-		if err := gax.Sleep(ctx, 50*time.Millisecond); err != nil {
-			return err
-		}
-	}
-	return errors.New("the first copy waits for a transaction that is writing to the table: the next push tries again")
+// sendStatus tells the server that the commits before an LSN are no longer needed.
+func (s *Slot) sendStatus(ctx context.Context, lsn uint64) error {
+	status := pglogrepl.StandbyStatusUpdate{WALWritePosition: pglogrepl.LSN(lsn)}
+	return pglogrepl.SendStandbyStatusUpdate(ctx, s.conn, status)
 }
 
-// Confirm lets PostgreSQL discard the commits before a position. The bucket must already have all of them.
-func (s *Slot) Confirm(ctx context.Context, position uint64) error {
-	if !s.streaming || position <= s.Confirmed {
+// Confirm lets PostgreSQL discard the commits before an LSN. The bucket must already have all of them.
+func (s *Slot) Confirm(ctx context.Context, lsn uint64) error {
+	if !s.streaming || lsn <= s.Confirmed {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*patience)
 	defer cancel()
-	err := pglogrepl.SendStandbyStatusUpdate(ctx, s.conn, pglogrepl.StandbyStatusUpdate{WALWritePosition: pglogrepl.LSN(position)})
+	err := s.sendStatus(ctx, lsn)
 	if err == nil {
 		err = s.endStream(ctx)
 	}

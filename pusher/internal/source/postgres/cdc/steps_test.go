@@ -56,9 +56,9 @@ func TestCommitsConfirmOnlyTheVeryCommit(t *testing.T) {
 	at := time.UnixMicro(1_700_000_000_000_000)
 	recorded := batch.Offset{LSN: 100, Committed: at.UnixMicro()}
 	for name, c := range map[string]struct {
-		position batch.Offset
-		shown    transaction
-		want     bool
+		offset batch.Offset
+		shown  transaction
+		want   bool
 	}{
 		"the same":       {recorded, transaction{lsn: 100, committed: at}, true},
 		"another time":   {recorded, transaction{lsn: 100, committed: at.Add(time.Microsecond)}, false},
@@ -66,16 +66,18 @@ func TestCommitsConfirmOnlyTheVeryCommit(t *testing.T) {
 		"none on record": {batch.Offset{LSN: 100}, transaction{lsn: 108, committed: at}, true},
 	} {
 		seen := commits{}
-		seen.expect(c.position)
+		seen.expect(c.offset)
 		seen.note(c.shown)
-		if got := seen.confirm(c.position); got != c.want {
+		got := seen.confirm(c.offset)
+		if got != c.want {
 			t.Errorf("%s: got %t, want %t", name, got, c.want)
 		}
 	}
 }
 
 func TestWholeOldRow(t *testing.T) {
-	key, value := []byte("1"), []byte("")
+	key := []byte("1")
+	value := []byte("")
 	for name, c := range map[string]struct {
 		values  [][]byte
 		outside []int
@@ -85,7 +87,8 @@ func TestWholeOldRow(t *testing.T) {
 		"one more value":            {[][]byte{key, nil, value}, []int{1, 2}, true},
 		"every partition sends all": {[][]byte{key, nil, nil}, nil, true},
 	} {
-		if got := wholeOldRow(c.values, c.outside); got != c.want {
+		got := wholeOldRow(c.values, c.outside)
+		if got != c.want {
 			t.Errorf("%s: got %t, want %t", name, got, c.want)
 		}
 	}

@@ -23,8 +23,8 @@ type transaction struct {
 	committed time.Time
 }
 
-// reading is one pass over the slot.
-type reading struct {
+// pass is one read of the slot.
+type pass struct {
 	// seen is the snapshot. Its LSN becomes that of the first commit that the snapshot does not see.
 	seen    batch.Offset
 	end     uint64
@@ -36,9 +36,9 @@ type reading struct {
 	change  rowChange
 }
 
-// Read gives each feed its changes up to a snapshot, and returns the position that all have then reached.
+// Read gives each feed its changes up to a snapshot, and returns the offset that all have then reached.
 func (s *Slot) Read(ctx context.Context, snapshot *pg.Snapshot, feeds []*Feed) (batch.Offset, error) {
-	r := reading{
+	r := pass{
 		seen:    batch.Offset{Xmax: snapshot.Xmax, Started: snapshot.Started()},
 		feeds:   map[uint32][]*Feed{},
 		commits: commits{},
@@ -74,8 +74,8 @@ func (s *Slot) Read(ctx context.Context, snapshot *pg.Snapshot, feeds []*Feed) (
 	return r.seen, nil
 }
 
-func (s *Slot) start(ctx context.Context, r *reading) error {
-	// A commit of our own gives the run a sure end, even on an idle server, and flushes every commit that the snapshot sees.
+func (s *Slot) start(ctx context.Context, r *pass) error {
+	// A commit of our own gives the push a sure end, even on an idle server, and flushes every commit that the snapshot sees.
 	row, err := s.row(ctx, "SELECT pg_logical_emit_message(true, 'waybill', '') - '0/0'")
 	if err != nil {
 		return err
@@ -103,7 +103,7 @@ func explainRead(err error) error {
 	}
 }
 
-func (s *Slot) follow(ctx context.Context, r *reading) error {
+func (s *Slot) follow(ctx context.Context, r *pass) error {
 	// Watching the context for each message would cost more than decoding it.
 	stop := context.AfterFunc(ctx, func() { _ = s.conn.Conn().SetDeadline(time.Now()) })
 	defer stop()
@@ -120,18 +120,19 @@ func (s *Slot) follow(ctx context.Context, r *reading) error {
 		case *pgproto3.CopyDone, *pgproto3.CommandComplete:
 			return fmt.Errorf("%w: the server ended the stream", source.ErrInterrupted)
 		case *pgproto3.CopyData:
-			if done, err := s.receive(ctx, r, message.Data); done || err != nil {
+			done, err := s.receive(ctx, r, message.Data)
+			if done || err != nil {
 				return err
 			}
 		}
 	}
 }
 
-func (s *Slot) receive(ctx context.Context, r *reading, data []byte) (bool, error) {
+func (s *Slot) receive(ctx context.Context, r *pass, data []byte) (bool, error) {
 	if len(data) > 0 && data[0] == pglogrepl.PrimaryKeepaliveMessageByteID {
 		keepalive, err := pglogrepl.ParsePrimaryKeepaliveMessage(data[1:])
 		if err == nil && keepalive.ReplyRequested {
-			err = pglogrepl.SendStandbyStatusUpdate(ctx, s.conn, pglogrepl.StandbyStatusUpdate{WALWritePosition: pglogrepl.LSN(s.Confirmed)})
+			err = s.sendStatus(ctx, s.Confirmed)
 		}
 		return false, err
 	}
@@ -145,7 +146,7 @@ func (s *Slot) receive(ctx context.Context, r *reading, data []byte) (bool, erro
 	return r.dispatch(ctx, logged.WALData)
 }
 
-func (r *reading) dispatch(ctx context.Context, data []byte) (bool, error) {
+func (r *pass) dispatch(ctx context.Context, data []byte) (bool, error) {
 	switch pglogrepl.MessageType(data[0]) {
 	case pglogrepl.MessageTypeInsert, pglogrepl.MessageTypeUpdate, pglogrepl.MessageTypeDelete:
 		if !r.visible {
@@ -165,7 +166,7 @@ func (r *reading) dispatch(ctx context.Context, data []byte) (bool, error) {
 	parsed, err := pglogrepl.Parse(data)
 	switch message := parsed.(type) {
 	case *pglogrepl.BeginMessage:
-		r.current = transaction{message.Xid, uint64(message.FinalLSN), message.CommitTime}
+		r.current = transaction{id: message.Xid, lsn: uint64(message.FinalLSN), committed: message.CommitTime}
 		r.commits.note(r.current)
 		r.visible = r.seen.Sees(message.Xid)
 		if !r.visible && r.seen.LSN == 0 {

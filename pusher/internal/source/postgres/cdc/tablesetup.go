@@ -33,9 +33,9 @@ func (t *tableSetup) plan(ctx context.Context, snapshot *pg.Snapshot) error {
 	if err != nil {
 		return err
 	}
-	var sel *projection.Projection
+	var p *projection.Projection
 	err = snapshot.Try(ctx, func() (err error) {
-		sel, err = projection.Select(ctx, snapshot, e, nil)
+		p, err = projection.Select(ctx, snapshot, e, nil)
 		return err
 	})
 	if err != nil && facts.Publication != "" && !errors.Is(err, source.ErrLocked) {
@@ -45,37 +45,40 @@ func (t *tableSetup) plan(ctx context.Context, snapshot *pg.Snapshot) error {
 	if err != nil {
 		return err
 	}
-	if err := facts.refusal(sel); err != nil {
+	if err := facts.refusal(p); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(t.all, func(other selection.Entry) bool { return slices.Contains(facts.Ancestors, other.Name) }) {
+	isAncestor := func(other selection.Entry) bool { return slices.Contains(facts.Ancestors, other.Name) }
+	if slices.ContainsFunc(t.all, isAncestor) {
 		return errShadowed
 	}
-	t.statements, err = facts.identityStatements(sel)
+	t.statements, err = facts.identityStatements(p)
 	if err != nil {
 		return err
 	}
 	var member bool
 	err = snapshot.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_publication AS p JOIN pg_publication_rel AS r ON r.prpubid = p.oid
 WHERE p.pubname = $1::name AND r.prrelid = $2::oid AND coalesce(to_jsonb(r) ->> 'prqual', to_jsonb(r) ->> 'prattrs') IS NULL)`,
-		t.names.Of(e), sel.Relation.OID).Scan(&member)
+		t.names.Of(e), p.Relation.OID).Scan(&member)
 	if !member {
-		t.statements = append(t.statements, Statement{SQL: fmt.Sprintf("ALTER PUBLICATION %s ADD TABLE ONLY %s", t.names.Of(e), pg.Name(*e.Listed))})
+		sql := fmt.Sprintf("ALTER PUBLICATION %s ADD TABLE ONLY %s", t.names.Of(e), pg.Name(*e.Listed))
+		t.statements = append(t.statements, Statement{SQL: sql})
 	}
 	return err
 }
 
 // identityStatements sets REPLICA IDENTITY FULL only for settings that need it, since it puts every old row in the WAL.
-func (f Facts) identityStatements(sel *projection.Projection) ([]Statement, error) {
-	if !needsOldRows(sel) || len(f.Partial) == 0 {
+func (f Facts) identityStatements(p *projection.Projection) ([]Statement, error) {
+	if !needsOldRows(p) || len(f.Partial) == 0 {
 		return nil, nil
 	}
-	if f.againstFull(sel) != "" {
-		return nil, f.WantOfFull(sel)
+	if f.whyNotFull(p) != "" {
+		return nil, f.OldRowsError(p)
 	}
 	var statements []Statement
 	for _, table := range f.Partial {
-		statements = append(statements, Statement{SQL: "ALTER TABLE ONLY " + table + " REPLICA IDENTITY FULL", Optional: f.Full, locks: table})
+		sql := "ALTER TABLE ONLY " + table + " REPLICA IDENTITY FULL"
+		statements = append(statements, Statement{SQL: sql, Optional: f.Full, locks: table})
 	}
 	return statements, nil
 }

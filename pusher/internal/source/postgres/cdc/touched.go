@@ -20,11 +20,18 @@ type touched struct {
 
 func newTouched(shape schema.Table, windows batch.Windows) touched {
 	bounds := batch.Bounds(windows.Spans())
-	return touched{shape: shape, axis: shape.Axis(), cursor: shape.Index(shape.Cursor), bounds: bounds, extents: make([]batch.Span, len(bounds)+1)}
+	return touched{
+		shape:   shape,
+		axis:    shape.Axis(),
+		cursor:  shape.Index(shape.Cursor),
+		bounds:  bounds,
+		extents: make([]batch.Span, len(bounds)+1),
+	}
 }
 
 func (t *touched) add(fields [][]byte) {
-	if t.everywhere = t.everywhere || t.cursor < 0; t.everywhere {
+	if t.everywhere || t.cursor < 0 {
+		t.everywhere = true
 		return
 	}
 	if fields[t.cursor] == nil {
@@ -32,14 +39,17 @@ func (t *touched) add(fields [][]byte) {
 		return
 	}
 	position, ok := t.axis.Parse(string(fields[t.cursor]))
-	if t.everywhere = !ok || !t.axis.Holds(position) || !t.axis.Holds(position+1); t.everywhere {
+	if !ok || !t.axis.Holds(position) || !t.axis.Holds(position+1) {
+		t.everywhere = true
 		return
 	}
 	extent := &t.extents[sort.Search(len(t.bounds), func(i int) bool { return t.bounds[i] > position })]
 	if extent.From == extent.To {
-		extent.From, extent.To = position, position+1
+		extent.From = position
+		extent.To = position + 1
 	}
-	extent.From, extent.To = min(extent.From, position), max(extent.To, position+1)
+	extent.From = min(extent.From, position)
+	extent.To = max(extent.To, position+1)
 }
 
 func (t *touched) spans() []batch.Span {

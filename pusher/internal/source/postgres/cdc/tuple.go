@@ -44,46 +44,71 @@ func (c *rowChange) parse(data []byte) error {
 	if len(data) <= header {
 		return errMalformed
 	}
-	c.operation, c.relation = operations[data[0]], binary.BigEndian.Uint32(data[1:])
-	c.before.present, c.after.present, c.keyOnly = false, false, false
-	for data = data[header:]; len(data) > 0; {
+	c.operation = operations[data[0]]
+	c.relation = binary.BigEndian.Uint32(data[1:])
+	c.before.present = false
+	c.after.present = false
+	c.keyOnly = false
+	data = data[header:]
+	for len(data) > 0 {
 		into := &c.after
 		if (data[0] == 'K' || data[0] == 'O') && !c.after.present {
-			into, c.keyOnly = &c.before, data[0] == 'K'
+			into = &c.before
+			c.keyOnly = data[0] == 'K'
 		} else if data[0] != 'N' {
 			return errMalformed
 		}
-		var ok bool
-		if data, ok = into.parse(data[1:]); !ok {
+		rest, ok := into.parse(data[1:])
+		if !ok {
 			return errMalformed
 		}
+		data = rest
 	}
-	if c.operation == "" || c.after.present == (c.operation == Delete) || (c.operation == Insert && c.before.present) ||
-		(c.before.present && c.after.present && len(c.before.values) != len(c.after.values)) {
+	if !c.wellFormed() {
 		return errMalformed
 	}
 	return nil
+}
+
+// wellFormed reports whether the change has the rows that its operation calls for.
+func (c *rowChange) wellFormed() bool {
+	switch c.operation {
+	case Insert:
+		return c.after.present && !c.before.present
+	case Update:
+		return c.after.present && (!c.before.present || len(c.before.values) == len(c.after.values))
+	case Delete:
+		return !c.after.present
+	default:
+		return false
+	}
 }
 
 func (t *tuple) parse(data []byte) (rest []byte, ok bool) {
 	if t.present || len(data) < 2 {
 		return nil, false
 	}
-	t.present, t.values, t.unchanged = true, t.values[:0], t.unchanged[:0]
+	t.present = true
+	t.values = t.values[:0]
+	t.unchanged = t.unchanged[:0]
 	columns := int(binary.BigEndian.Uint16(data))
-	for data = data[2:]; len(t.values) < columns; {
+	data = data[2:]
+	for len(t.values) < columns {
 		if len(data) == 0 {
 			return nil, false
 		}
 		var value []byte
-		switch kind := data[0]; {
+		kind := data[0]
+		switch {
 		case kind == 'n':
 			data = data[1:]
 		case kind == 'u':
-			t.unchanged, data = append(t.unchanged, len(t.values)), data[1:]
+			t.unchanged = append(t.unchanged, len(t.values))
+			data = data[1:]
 		case kind == 't' && len(data) >= 5 && uint64(binary.BigEndian.Uint32(data[1:])) <= uint64(len(data)-5):
 			end := 5 + int(binary.BigEndian.Uint32(data[1:]))
-			value, data = data[5:end:end], data[end:]
+			value = data[5:end:end]
+			data = data[end:]
 		default:
 			return nil, false
 		}

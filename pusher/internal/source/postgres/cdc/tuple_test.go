@@ -26,7 +26,8 @@ func FuzzRowChange(f *testing.F) {
 		case *pglogrepl.InsertMessage:
 			after = message.Tuple
 		case *pglogrepl.UpdateMessage:
-			before, after = message.OldTuple, message.NewTuple
+			before = message.OldTuple
+			after = message.NewTuple
 		case *pglogrepl.DeleteMessage:
 			before = message.OldTuple
 		default:
@@ -43,7 +44,8 @@ func wantTuple(t *testing.T, got tuple, want *pglogrepl.TupleData) {
 		t.Fatalf("tuple %+v, want %+v", got, want)
 	}
 	for i := 0; got.present && i < len(got.values); i++ {
-		if column := want.Columns[i]; !bytes.Equal(got.values[i], column.Data) || (got.values[i] != nil) != (column.DataType == 't') {
+		column := want.Columns[i]
+		if !bytes.Equal(got.values[i], column.Data) || (got.values[i] != nil) != (column.DataType == 't') {
 			t.Fatalf("column %d is %q, want %q of kind %c", i, got.values[i], column.Data, column.DataType)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"waybill.invalid/pusher/internal/catalog"
 )
 
-// AnyQuery stands for a `query:`, of which it is not known what it reads.
+// AnyQuery stands for a `query:`, which may read any relation.
 var AnyQuery = &catalog.Listed{}
 
 // Name returns a relation's quoted name.
@@ -23,10 +23,13 @@ demands AS (
   SELECT top, count(DISTINCT tree.oid) AS tables, count(DISTINCT tree.oid) + count(i.indrelid) AS locks
   FROM tree LEFT JOIN pg_index AS i ON i.indrelid = tree.oid GROUP BY top)
 SELECT n.nspname::text, c.relname::text,
-  CASE c.relkind WHEN 'r' THEN 'table' WHEN 'p' THEN 'partitioned table' WHEN 'v' THEN 'view' WHEN 'm' THEN 'materialized view' ELSE 'foreign table' END,
-  c.relispartition OR EXISTS (SELECT FROM pg_depend AS d WHERE d.classid = 'pg_class'::regclass AND d.objid = c.oid AND d.deptype = 'e'),
+  CASE c.relkind WHEN 'r' THEN 'table' WHEN 'p' THEN 'partitioned table'
+    WHEN 'v' THEN 'view' WHEN 'm' THEN 'materialized view' ELSE 'foreign table' END,
+  c.relispartition
+    OR EXISTS (SELECT FROM pg_depend AS d WHERE d.classid = 'pg_class'::regclass AND d.objid = c.oid AND d.deptype = 'e'),
   has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT'),
-  ARRAY(SELECT a.attname::text FROM pg_attribute AS a WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum),
+  ARRAY(SELECT a.attname::text FROM pg_attribute AS a
+    WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum),
   d.tables, d.locks,
   ` + roomSQL + `
 FROM demands AS d JOIN pg_class AS c ON c.oid = d.top JOIN pg_namespace AS n ON n.oid = c.relnamespace

@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -49,7 +48,8 @@ func Open(ctx context.Context, url string, connections int) (*DB, error) {
 	}
 	db := &DB{url: url, heavyRead: semaphore.NewWeighted(1)}
 	config.MaxConns = int32(max(1, connections-1))
-	if db.pool, err = pgxpool.NewWithConfig(ctx, config.Copy()); err != nil || connections == 1 {
+	db.pool, err = pgxpool.NewWithConfig(ctx, config.Copy())
+	if err != nil || connections == 1 {
 		return db, err
 	}
 	config.MaxConns = 1
@@ -76,9 +76,3 @@ func (db *DB) Address() (server, database string) {
 	conn := db.pool.Config().ConnConfig
 	return fmt.Sprintf("%s:%d", conn.Host, conn.Port), cmp.Or(conn.Database, conn.User)
 }
-
-// Literal quotes text for a transaction that this package has begun.
-func Literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
-
-// Ident quotes a name, or the parts of a qualified one.
-func Ident(parts ...string) string { return pgx.Identifier(parts).Sanitize() }

@@ -34,7 +34,8 @@ SELECT c.oid, n.nspname::text, c.relname::text, c.relispartition,
     FROM pg_attribute AS a WHERE a.attrelid = c.oid AND a.attnum > 0 ORDER BY a.attnum),
   c.oid != $1::oid AND c.oid IN (SELECT oid FROM below),
   coalesce((SELECT w.ev_action::text FROM pg_rewrite AS w WHERE c.oid = $1::oid AND w.ev_class = c.oid AND w.ev_type = '1'), ''),
-  ARRAY(SELECT coalesce((SELECT d.adbin::text FROM pg_attrdef AS d WHERE a.attgenerated != '' AND d.adrelid = a.attrelid AND d.adnum = a.attnum), '')
+  ARRAY(SELECT coalesce((SELECT d.adbin::text FROM pg_attrdef AS d
+      WHERE a.attgenerated != '' AND d.adrelid = a.attrelid AND d.adnum = a.attnum), '')
     FROM pg_attribute AS a WHERE c.oid = $1::oid AND a.attrelid = c.oid AND a.attnum > 0 ORDER BY a.attnum)
 FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = c.relnamespace
 WHERE c.oid = ANY (ARRAY(SELECT oid FROM family))
@@ -48,7 +49,8 @@ ORDER BY c.oid != $1::oid, c.oid`
 
 // resultColumnsSQL lists the columns that the function p returns: those of a row type, or else its OUT parameters.
 const resultColumnsSQL = `ARRAY(SELECT CASE WHEN a.attisdropped THEN '' ELSE a.attname::text END
-    FROM pg_type AS t JOIN pg_attribute AS a ON a.attrelid = t.typrelid WHERE t.oid = p.prorettype AND a.attnum > 0 ORDER BY a.attnum)
+    FROM pg_type AS t JOIN pg_attribute AS a ON a.attrelid = t.typrelid
+    WHERE t.oid = p.prorettype AND a.attnum > 0 ORDER BY a.attnum)
   || ARRAY(SELECT coalesce(nullif(a.name, ''), 'column' || row_number() OVER (ORDER BY a.position))
     FROM unnest(p.proargnames, p.proargmodes) WITH ORDINALITY AS a(name, mode, position)
     WHERE a.mode IN ('o', 'b', 't') AND p.prorettype = 'record'::regtype ORDER BY a.position)`

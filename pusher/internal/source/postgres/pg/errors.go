@@ -14,10 +14,8 @@ import (
 	"waybill.invalid/pusher/internal/source"
 )
 
-var (
-	// ErrWithheld is a function that the role may not call.
-	ErrWithheld = errors.New("the role may not call it")
-)
+// ErrWithheld is a function that the role may not call.
+var ErrWithheld = errors.New("the role may not call it")
 
 // parseError is the server's refusal of a statement that it has not run, so its text holds no value.
 type parseError struct{ error }
@@ -35,7 +33,8 @@ func Explain(err error) error {
 	if !safe {
 		message = fmt.Sprintf("%s (SQLSTATE %s; PostgreSQL's log has the details)", conditionName(refusal.Code), refusal.Code)
 	}
-	switch code := refusal.Code; {
+	code := refusal.Code
+	switch {
 	case refusal.Routine == "check_enable_rls":
 		return problem.New(message+": row-level security would hide rows from the copy", "give the role BYPASSRLS")
 	case code == pgerrcode.InsufficientPrivilege && strings.Contains(message, " function "):
@@ -105,6 +104,7 @@ func explainVersions(err error) error {
 		return err
 	}
 	return problem.New(
-		fmt.Sprintf("the xmin of its rows cannot be read, as in a columnar or compressed table, so changes cannot be told (%s)", refusal.Message),
+		fmt.Sprintf("the xmin of its rows cannot be read, as in a columnar or compressed table, "+
+			"so changes cannot be told (%s)", refusal.Message),
 		"use `mode: snapshot`")
 }

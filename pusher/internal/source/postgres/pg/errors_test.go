@@ -39,7 +39,8 @@ func TestUnreadableVersionsNameTheCauseAndTheFix(t *testing.T) {
 
 func TestOldServerIsToldByItsVersion(t *testing.T) {
 	for version, refused := range map[string]bool{"13.9 (Debian 13.9-1)": true, "9.6.24": true, "14.0": false, "18beta1": false} {
-		if err := checkVersion(version); (err != nil) != refused {
+		err := checkVersion(version)
+		if (err != nil) != refused {
 			t.Errorf("%s: %v", version, err)
 		}
 	}

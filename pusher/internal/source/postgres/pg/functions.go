@@ -8,7 +8,7 @@ import (
 // Function is one that the database's owners have written.
 type Function struct {
 	Name string
-	// Immutable is its writer's word that the result depends on the arguments alone.
+	// Immutable is its author's claim that the result depends on the arguments alone.
 	Immutable bool
 	// Opaque says that its language is neither SQL nor PL/pgSQL.
 	Opaque bool
@@ -31,7 +31,8 @@ func (r *Reader) Functions(ctx context.Context, calls Calls) ([]Function, error)
 FROM pg_proc AS p JOIN pg_language AS l ON l.oid = p.prolang
 WHERE p.oid IN (
     SELECT oid FROM pg_proc WHERE proname = ANY ($1::name[])
-    UNION SELECT f.oid FROM pg_proc AS f JOIN pg_type AS t ON t.oid = f.proargtypes[0] WHERE f.proname = ANY ($2::name[]) AND t.typtype = 'c'
+    UNION SELECT f.oid FROM pg_proc AS f JOIN pg_type AS t ON t.oid = f.proargtypes[0]
+      WHERE f.proname = ANY ($2::name[]) AND t.typtype = 'c'
     UNION SELECT oprcode::oid FROM pg_operator WHERE oprname = ANY ($3::name[]))
   AND p.pronamespace NOT IN ('pg_catalog'::regnamespace, 'information_schema'::regnamespace)
   AND NOT EXISTS (SELECT FROM pg_depend AS d WHERE d.classid = 'pg_proc'::regclass AND d.objid = p.oid AND d.deptype = 'e')

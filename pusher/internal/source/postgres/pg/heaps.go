@@ -34,10 +34,12 @@ type Heap struct {
 	Condition string
 }
 
-// Files are numbered from one counter. TRUNCATE gives the next number to the TOAST table or an
-// index. A rewrite first makes a passing table, whose two types take the next numbers. Other sessions can
-// take some too, so a heap whose rows have not been counted since, as a rewrite would, is left in doubt.
-// A relation's system columns are described once, by the transaction that makes it.
+// Files and types are numbered from one counter, so the gaps between numbers tell what made a file.
+// TRUNCATE gives the next number to the TOAST table or an index. A rewrite first makes a temporary
+// table, whose two types take the next numbers. Other sessions can take numbers too, so a gap counts
+// as a rewrite only if reltuples is set: a rewrite sets it, and TRUNCATE resets it.
+//
+// The catalog rows of system columns are never updated, so made.xmin is the transaction that created the heap.
 const heapsSQL = `WITH RECURSIVE tree(oid, joiner) AS (
   SELECT $1::text::regclass::oid, NULL::xid
   UNION ALL SELECT i.inhrelid, CASE WHEN age(tree.joiner) BETWEEN $2::int AND age(i.xmin) THEN tree.joiner ELSE i.xmin END
@@ -57,7 +59,7 @@ FROM tree JOIN pg_class AS c USING (oid) JOIN pg_attribute AS made ON made.attre
 WHERE c.relkind = 'r'
 ORDER BY c.oid`
 
-// Heaps returns those of a table.
+// Heaps returns a table's heaps.
 func (s *Snapshot) Heaps(ctx context.Context, table catalog.Listed) ([]Heap, error) {
 	heaps, err := Collect[Heap](ctx, s.Reader, heapsSQL, Name(table), s.Age(s.Xmax))
 	if err != nil {
@@ -66,7 +68,7 @@ func (s *Snapshot) Heaps(ctx context.Context, table catalog.Listed) ([]Heap, err
 	return heaps, nil
 }
 
-// Since reports whether a transaction is one from first on, of those that the snapshot can see.
+// Since reports whether a transaction ID is at least first, and below the snapshot's xmax.
 func (s *Snapshot) Since(transaction uint32, first uint64) bool {
 	return transaction != 0 && uint64(transaction-uint32(first)) < s.Xmax-first
 }

@@ -21,7 +21,7 @@ func (h history) Since(shipped batch.Origin, offset *batch.Offset) source.Contin
 		return source.Lagging
 	}
 	if offset != nil {
-		// An idle run moves a captured table's offset too.
+		// The offset is newer than the batch, since a push that ships nothing still advances it.
 		shipped.LSN = offset.LSN
 		shipped.Xmax = offset.Xmax
 		shipped.Started = offset.Started

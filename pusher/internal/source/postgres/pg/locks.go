@@ -10,6 +10,7 @@ import (
 	"github.com/googleapis/gax-go/v2"
 
 	"waybill.invalid/pusher/internal/catalog"
+	"waybill.invalid/pusher/internal/problem"
 	"waybill.invalid/pusher/internal/source"
 )
 
@@ -17,8 +18,8 @@ import (
 // stalls whoever queues behind it. So a snapshot waits only for its first lock. For any
 // other it gives up at once, lets go of all that it holds, and starts again.
 
-// patiently repeats an attempt for as long as it meets a lock, up to LockPatience.
-func patiently(ctx context.Context, attempt func() error) error {
+// retryWhileLocked repeats an attempt for as long as it meets a lock, up to LockPatience.
+func retryWhileLocked(ctx context.Context, attempt func() error) error {
 	pauses := gax.Backoff{Initial: 50 * time.Millisecond, Max: 2 * time.Second}
 	err := attempt()
 	deadline := time.Now().Add(source.LockPatience)
@@ -72,6 +73,7 @@ func takeLocks(table *catalog.Listed) string {
 	return "LOCK TABLE " + Name(*table) + " IN ACCESS SHARE MODE NOWAIT; "
 }
 
+// roomSQL is how many locks the server's lock table holds.
 const roomSQL = `current_setting('max_locks_per_transaction')::int8
   * (current_setting('max_connections')::int + current_setting('max_prepared_transactions')::int)`
 
@@ -96,11 +98,16 @@ func (db *DB) admit(ctx context.Context, tables []*catalog.Listed) (leave func()
 	return func() { db.heavyRead.Release(1) }, db.heavyRead.Acquire(ctx, 1)
 }
 
-// Afford fails if one reader may not hold so many locks. Past its room the server has only some slack, which is left to the application.
+// Afford fails if one reader may not hold so many locks.
+// Past its room the server has only some slack, which is left to the application.
 func Afford(d catalog.LockDemand, locks int) error {
 	if locks <= d.Room {
 		return nil
 	}
-	return fmt.Errorf("reading %d tables and partitions at once takes %d locks, and the server has room for %d, which the application needs too: "+
-		"set max_locks_per_transaction %d times as high", d.Tables, locks, d.Room, (2*locks+d.Room-1)/d.Room)
+	factor := (2*locks + d.Room - 1) / d.Room
+	return problem.New(
+		fmt.Sprintf("reading %d tables and partitions at once takes %d locks, "+
+			"and the server has room for %d, which the application needs too",
+			d.Tables, locks, d.Room),
+		fmt.Sprintf("set max_locks_per_transaction %d times as high", factor))
 }

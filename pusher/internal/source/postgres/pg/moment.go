@@ -19,9 +19,11 @@ func (db *DB) Now(ctx context.Context) (source.Moment, error) {
 	return now, err
 }
 
-// LiftTransactionTimeout returns an SQL expression that lifts that limit on servers that have it. Local is SQL too.
-func LiftTransactionTimeout(local string) string {
-	return "(SELECT count(set_config('transaction_timeout', '0', " + local + ")) WHERE current_setting('transaction_timeout', true) IS NOT NULL)"
+// LiftTransactionTimeout returns SQL that turns transaction_timeout off on servers that have it:
+// for the transaction if local is true, and else for the session.
+func LiftTransactionTimeout(local bool) string {
+	return fmt.Sprintf("(SELECT count(set_config('transaction_timeout', '0', %t)) "+
+		"WHERE current_setting('transaction_timeout', true) IS NOT NULL)", local)
 }
 
 // The checkpoint's timeline lags a promotion, so a primary is asked for its WAL file's.
@@ -35,11 +37,11 @@ var momentSQL = `SELECT (SELECT system_identifier::text FROM pg_control_system()
   (extract(epoch FROM pg_postmaster_start_time()) * 1000000)::int8,
   (` + resumedLSN.sql + ` - '0/0')::int8,
   pg_snapshot_xmin(s)::text::int8, pg_snapshot_xmax(s)::text::int8, pg_backend_pid(), clock_timestamp(), ` + referenceSQL + `,
-  ` + LiftTransactionTimeout("true") + `
+  ` + LiftTransactionTimeout(true) + `
 FROM pg_current_snapshot() AS s`
 
-// place takes the snapshot, as the transaction's first query, and reads its moment.
-func (s *Snapshot) place(ctx context.Context) error {
+// readMoment takes the snapshot, as the transaction's first query, and reads its moment.
+func (s *Snapshot) readMoment(ctx context.Context) error {
 	var (
 		timeline       *int64
 		lsn            *uint64
@@ -47,8 +49,12 @@ func (s *Snapshot) place(ctx context.Context) error {
 		timeoutsLifted int
 	)
 	missing := s.db.withheld.Load()
-	err := s.conn.QueryRow(ctx, missing.leaveOut(momentSQL)).Scan(&s.System, &s.Database, &timeline, &s.Standby, &s.Feeds, &s.Behind, &lsn,
-		&s.Booted, &resumed, &s.Xmin, &s.Xmax, &s.pid, &s.serverTime, &s.reference, &timeoutsLifted)
+	err := s.conn.QueryRow(ctx, missing.leaveOut(momentSQL)).Scan(
+		&s.System, &s.Database, &timeline,
+		&s.Standby, &s.Feeds, &s.Behind,
+		&lsn, &s.Booted, &resumed,
+		&s.Xmin, &s.Xmax, &s.pid, &s.serverTime, &s.reference,
+		&timeoutsLifted)
 	if err != nil {
 		return fmt.Errorf("take a snapshot: %w", err)
 	}
@@ -69,7 +75,8 @@ func (s *Snapshot) place(ctx context.Context) error {
 func checkVersion(version string) error {
 	const oldest = 14
 	var major int
-	if _, err := fmt.Sscanf(version, "%d", &major); err == nil && major < oldest {
+	_, err := fmt.Sscanf(version, "%d", &major)
+	if err == nil && major < oldest {
 		return fmt.Errorf("this is PostgreSQL %s, and %d or later is needed", strings.Fields(version)[0], oldest)
 	}
 	return nil

@@ -60,8 +60,8 @@ func (r *Reader) MakeRoom(ctx context.Context, fields int) error {
 }
 
 func lostConnection(err error) bool {
-	var broken *net.OpError
-	return errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) || errors.As(err, &broken)
+	_, broken := errors.AsType[*net.OpError](err)
+	return broken || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF)
 }
 
 const endAttempt = "ROLLBACK TO attempt; RELEASE attempt"

@@ -62,18 +62,22 @@ func (r *Reader) Describe(ctx context.Context, table catalog.Listed) (Relation, 
   left(encode(sha256(string_agg(oid || '.' || relfilenode, ',' ORDER BY oid)::bytea), 'hex'), 12),
   count(*) FILTER (WHERE relkind = 'r'),
   concat(min(oid::regclass::text) FILTER (WHERE relkind = 'f')),
-  bool_or(relkind = 'r' AND (relam != (SELECT oid FROM pg_am WHERE amname = 'heap') OR (oid != $1::text::regclass AND NOT relispartition))),
+  bool_or(relkind = 'r' AND (relam != (SELECT oid FROM pg_am WHERE amname = 'heap')
+    OR (oid != $1::text::regclass AND NOT relispartition))),
   coalesce(sum(pg_relation_size(oid)), 0)::int8 / current_setting('block_size')::int8,
   coalesce(max(pg_relation_size(oid)), 0) / current_setting('block_size')::int8, coalesce(sum(pg_table_size(oid)), 0)::int8
 FROM tree JOIN pg_class USING (oid)`
 	const columns = `SELECT a.attnum, a.attname::text, a.atttypid, a.atttypmod, a.attnotnull, a.attgenerated != '',
   concat((SELECT d.adbin FROM pg_attrdef AS d WHERE a.attgenerated = 'v' AND d.adrelid = a.attrelid AND d.adnum = a.attnum)),
   a.attidentity != '' OR (a.atthasdef AND NOT a.atthasmissing),
-  coalesce((SELECT d.description FROM pg_description AS d WHERE d.objoid = a.attrelid AND d.classoid = 'pg_class'::regclass AND d.objsubid = a.attnum), ''),
-  EXISTS (SELECT FROM pg_index AS i WHERE i.indrelid = a.attrelid AND i.indkey[0] = a.attnum AND i.indisvalid AND i.indpred IS NULL),
+  coalesce((SELECT d.description FROM pg_description AS d
+    WHERE d.objoid = a.attrelid AND d.classoid = 'pg_class'::regclass AND d.objsubid = a.attnum), ''),
+  EXISTS (SELECT FROM pg_index AS i
+    WHERE i.indrelid = a.attrelid AND i.indkey[0] = a.attnum AND i.indisvalid AND i.indpred IS NULL),
   s.correlation::float8
 FROM pg_attribute AS a
-LEFT JOIN (SELECT attname, min(correlation) AS correlation FROM pg_stats WHERE schemaname = $2::name AND tablename = $3::name GROUP BY 1) AS s USING (attname)
+LEFT JOIN (SELECT attname, min(correlation) AS correlation FROM pg_stats
+  WHERE schemaname = $2::name AND tablename = $3::name GROUP BY 1) AS s USING (attname)
 WHERE a.attrelid = $1::oid AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum`
 	// information_schema would hide keys from a role that only reads.
 	const unique = `SELECT ARRAY(SELECT k FROM unnest(indkey::int2[]) WITH ORDINALITY AS u(k, n) WHERE n <= indnkeyatts ORDER BY n)
@@ -82,11 +86,13 @@ ORDER BY indisprimary DESC, indnkeyatts, 1`
 
 	var rel Relation
 	err := r.QueryRow(ctx, relation, Name(table)).Scan(
-		&rel.OID, &rel.Comment, &rel.Partitions, &rel.Files, &rel.Heaps, &rel.Foreign, &rel.Unusual, &rel.Pages, &rel.LongestHeap, &rel.Bytes)
+		&rel.OID, &rel.Comment, &rel.Partitions, &rel.Files, &rel.Heaps,
+		&rel.Foreign, &rel.Unusual, &rel.Pages, &rel.LongestHeap, &rel.Bytes)
 	if err != nil {
 		return rel, fmt.Errorf("describe the table: %w", err)
 	}
-	if rel.Columns, err = Collect[Column](ctx, r, columns, rel.OID, table.Schema, table.Name); err != nil {
+	rel.Columns, err = Collect[Column](ctx, r, columns, rel.OID, table.Schema, table.Name)
+	if err != nil {
 		return rel, fmt.Errorf("describe the columns: %w", err)
 	}
 	indexes, err := Collect[struct{ Columns []int16 }](ctx, r, unique, rel.OID)

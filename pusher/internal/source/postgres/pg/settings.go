@@ -28,8 +28,9 @@ func (s *Snapshot) Use(ctx context.Context, settings string) error {
 	return err
 }
 
-// PrintedAsUsual wraps an expression that prints dates or times, so that under RoleClock it still prints them in UTC and ISO style.
-// The value itself must come from a subquery that is not merged into this one.
+// PrintedAsUsual wraps an expression that prints dates or times, so that under RoleClock it
+// still prints them in UTC and ISO style. The value itself must come from a subquery that
+// is not merged into this one.
 func PrintedAsUsual(text string) string {
 	set := func(zone, dates, intervals string) string {
 		return fmt.Sprintf("pg_catalog.concat(pg_catalog.set_config('TimeZone', %s, true), pg_catalog.set_config('DateStyle', %s, true), "+

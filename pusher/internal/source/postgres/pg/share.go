@@ -21,11 +21,11 @@ func (s *Snapshot) Each(ctx context.Context, readers, n int, task func(ctx conte
 	}
 	outer := ctx
 	group, ctx := errgroup.WithContext(ctx)
-	joining, tooLate := context.WithCancel(ctx)
-	defer tooLate()
+	joining, stopJoining := context.WithCancel(ctx)
+	defer stopJoining()
 	var next atomic.Int64
 	work := func(r *Reader, reader int) error {
-		defer tooLate()
+		defer stopJoining()
 		for i := int(next.Add(1) - 1); i < n; i = int(next.Add(1) - 1) {
 			if err := task(ctx, r, reader, i); err != nil {
 				return err
@@ -54,13 +54,14 @@ func (s *Snapshot) Each(ctx context.Context, readers, n int, task func(ctx conte
 // notExported stands for the name of a snapshot that the role may not share.
 const notExported = "none"
 
-// export names the snapshot for other connections. A savepoint cannot.
+// export names the snapshot for other connections. PostgreSQL refuses that within a savepoint.
 func (s *Snapshot) export(ctx context.Context) error {
 	if s.exported != "" {
 		return nil
 	}
 	var allowed bool
-	if err := s.conn.QueryRow(ctx, "SELECT pg_catalog.has_function_privilege('pg_catalog.pg_export_snapshot()', 'EXECUTE')").Scan(&allowed); err != nil {
+	const mayExport = "SELECT pg_catalog.has_function_privilege('pg_catalog.pg_export_snapshot()', 'EXECUTE')"
+	if err := s.conn.QueryRow(ctx, mayExport).Scan(&allowed); err != nil {
 		return err
 	}
 	if !allowed {
@@ -86,7 +87,8 @@ func (s *Snapshot) join(ctx context.Context) (*Reader, func()) {
 	)
 	_, err = conn.Exec(ctx, begin+"SET TRANSACTION SNAPSHOT "+Literal(s.exported)+"; "+s.settings)
 	if err == nil {
-		err = conn.QueryRow(ctx, "SELECT pg_backend_pid(), "+referenceSQL+", "+LiftTransactionTimeout("true")).Scan(&pid, &r.reference, &timeoutsLifted)
+		sql := "SELECT pg_backend_pid(), " + referenceSQL + ", " + LiftTransactionTimeout(true)
+		err = conn.QueryRow(ctx, sql).Scan(&pid, &r.reference, &timeoutsLifted)
 	}
 	if err != nil {
 		release(ctx, conn)

@@ -51,7 +51,10 @@ func (s *Snapshot) Slices(ctx context.Context, table *catalog.Listed) ([]string,
 
 func sliceUp(branches []branch) []string {
 	// The planner takes long over a long condition, such as a default partition's.
-	const mostLocks, longest = 100, 4000
+	const (
+		mostLocks = 100
+		longest   = 4000
+	)
 	var (
 		slices, conditions []string
 		locks, length      int
@@ -59,7 +62,9 @@ func sliceUp(branches []branch) []string {
 	for _, b := range branches {
 		if len(conditions) > 0 && (locks+b.Locks > mostLocks || length+len(b.Condition) > longest) {
 			slices = append(slices, "("+strings.Join(conditions, " OR ")+")")
-			conditions, locks, length = nil, 0, 0
+			conditions = nil
+			locks = 0
+			length = 0
 		}
 		conditions = append(conditions, b.Condition)
 		locks += b.Locks

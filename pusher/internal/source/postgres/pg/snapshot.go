@@ -60,7 +60,7 @@ func (db *DB) WithSnapshot(ctx context.Context, table *catalog.Listed, read func
 		_, err := s.conn.Exec(ctx, begin+awaitLock(table)+takeLocks(table))
 		return err
 	}
-	return patiently(ctx, func() error { return db.snapshot(ctx, []*catalog.Listed{table}, lock, read) })
+	return retryWhileLocked(ctx, func() error { return db.snapshot(ctx, []*catalog.Listed{table}, lock, read) })
 }
 
 // WithSnapshotOf runs read once, on a snapshot of those tables that can be locked at once. See Snapshot.Lacks.
@@ -95,7 +95,12 @@ func (db *DB) WithSnapshotOf(ctx context.Context, tables []*catalog.Listed, read
 // Lacks reports whether a table was left out of the snapshot because it was locked.
 func (s *Snapshot) Lacks(table *catalog.Listed) bool { return s.locked[table] }
 
-func (db *DB) snapshot(ctx context.Context, tables []*catalog.Listed, lock func(*Snapshot) error, read func(context.Context, *Snapshot) error) error {
+func (db *DB) snapshot(
+	ctx context.Context,
+	tables []*catalog.Listed,
+	lock func(*Snapshot) error,
+	read func(context.Context, *Snapshot) error,
+) error {
 	leave, err := db.admit(ctx, tables)
 	if err != nil {
 		return err
@@ -130,7 +135,7 @@ func (s *Snapshot) open(ctx context.Context, lock func(*Snapshot) error) error {
 		if err := lock(s); err != nil {
 			return err
 		}
-		err := s.place(ctx)
+		err := s.readMoment(ctx)
 		if probed || !isRefusal(err) {
 			return err
 		}
@@ -145,7 +150,8 @@ func (s *Snapshot) open(ctx context.Context, lock func(*Snapshot) error) error {
 
 func (s *Snapshot) explain(ctx context.Context, err error) error {
 	err = Explain(err)
-	if err != nil && ctx.Err() == nil && s.Broken() && lostConnection(err) && !errors.Is(err, source.ErrInterrupted) {
+	disconnected := err != nil && ctx.Err() == nil && s.Broken() && lostConnection(err)
+	if disconnected && !errors.Is(err, source.ErrInterrupted) {
 		return fmt.Errorf("%w: %w", source.ErrInterrupted, err)
 	}
 	return err
@@ -162,64 +168,10 @@ func (s *Snapshot) Try(ctx context.Context, read func() error) error {
 // Broken reports whether the snapshot's connection is lost.
 func (s *Snapshot) Broken() bool { return s.conn.Conn().IsClosed() }
 
-// KeepAlive keeps the server from ending the snapshot as idle while work goes on elsewhere.
-// Work may use the snapshot only through Interject.
-func (s *Snapshot) KeepAlive(ctx context.Context, work func() error) error {
-	done := make(chan struct{})
-	var pinging sync.WaitGroup
-	defer pinging.Wait()
-	defer close(done)
-	pinging.Go(func() {
-		for tick := time.Tick(time.Second); ; {
-			select {
-			case <-done:
-				return
-			case <-tick:
-			}
-			s.busy.Lock()
-			_, _ = s.conn.Exec(ctx, "SELECT") // the snapshot's next use meets the same failure
-			s.busy.Unlock()
-		}
-	})
-	return work()
-}
-
-// Interject is Try for the work of KeepAlive.
-func (s *Snapshot) Interject(ctx context.Context, read func() error) error {
-	s.busy.Lock()
-	defer s.busy.Unlock()
-	return s.Try(ctx, read)
-}
-
 // release ends the transaction. The pool closes a connection on which that fails.
 func release(ctx context.Context, conn *pgxpool.Conn) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
 	_, _ = conn.Exec(ctx, "ROLLBACK")
 	conn.Release()
-}
-
-// AwaitDurable returns once no crash can undo a commit that the snapshot sees.
-//
-// WAL that no commit needs may stay unflushed on an idle server. The WAL writer
-// takes up every asynchronous commit within three of its rounds, so after that
-// long it is enough that all that is written is flushed.
-func (s *Snapshot) AwaitDurable(ctx context.Context) error {
-	if s.Standby {
-		return nil
-	}
-	const flushed = `SELECT pg_current_wal_flush_lsn() - '0/0' >= $1::int8
-  OR (clock_timestamp() - $2::timestamptz > 3 * current_setting('wal_writer_delay')::interval
-    AND pg_current_wal_flush_lsn() >= pg_current_wal_lsn())`
-	for {
-		var durable bool
-		if err := s.conn.QueryRow(ctx, flushed, s.LSN, s.serverTime).Scan(&durable); err != nil || durable {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return errors.Join(ctx.Err(), errors.New("waiting for PostgreSQL to flush its WAL"))
-		case <-time.After(20 * time.Millisecond):
-		}
-	}
 }

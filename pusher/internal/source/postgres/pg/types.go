@@ -13,9 +13,9 @@ import (
 // Type is a column's type.
 type Type struct {
 	encode.PGType
-	// Spelling holds the composite fields and the currency within the type, and Labels
+	// Structure describes the composite fields and the currency within the type, and Labels holds
 	// its enum labels, oldest first. A change to those changes values without touching any row.
-	Spelling, Labels string
+	Structure, Labels string
 	// FieldNames are those of the composites within the type, which only an expression can bring out.
 	FieldNames string
 	// NamesObjects says that a value's text holds the name of a table, role or other object, as a regclass does.
@@ -25,8 +25,9 @@ type Type struct {
 }
 
 var (
-	objectNames = regexp.MustCompile(`^(aclitem|reg(class|collation|config|database|dictionary|namespace|oper|operator|proc|procedure|role|type))$`)
-	temporal    = regexp.MustCompile(`^(date|interval|timestamp|timestamptz)$`)
+	objectNames = regexp.MustCompile(`^(aclitem|reg(class|collation|config|database|dictionary|` +
+		`namespace|oper|operator|proc|procedure|role|type))$`)
+	temporal = regexp.MustCompile(`^(date|interval|timestamp|timestamptz)$`)
 )
 
 type catalogType struct {
@@ -35,12 +36,12 @@ type catalogType struct {
 	Enum      bool
 	Delimiter string
 	// Base is a domain's, and Element an array's.
-	Base, Element    uint32
-	Typmod           int32
-	Members          []uint32
-	Labels, Spelling string
-	FieldNames       string
-	Decimals         int `db:"-"`
+	Base, Element     uint32
+	Typmod            int32
+	Members           []uint32
+	Labels, Structure string
+	FieldNames        string
+	Decimals          int `db:"-"`
 }
 
 const typesSQL = `SELECT t.oid, t.typname::text, t.typtype = 'e', t.typdelim::text, t.typbasetype,
@@ -88,7 +89,7 @@ func (r *Reader) resolveTypes(ctx context.Context, columns []Column) error {
 	for i, c := range columns {
 		columns[i].Type = Type{
 			PGType:       known.resolve(c.TypeOID, c.Typmod),
-			Spelling:     known.gather(c.TypeOID, func(t catalogType) string { return t.Spelling }),
+			Structure:    known.gather(c.TypeOID, func(t catalogType) string { return t.Structure }),
 			Labels:       known.gather(c.TypeOID, func(t catalogType) string { return t.Labels }),
 			FieldNames:   known.gather(c.TypeOID, func(t catalogType) string { return t.FieldNames }),
 			NamesObjects: known.holds(c.TypeOID, objectNames),
@@ -115,12 +116,13 @@ func (r *Reader) describeCurrency(ctx context.Context, money *catalogType) error
 	}
 	var printedIn string
 	err := r.QueryRow(ctx, "SELECT set_config('lc_monetary', NULL, true)").Scan(&printedIn)
-	money.Spelling = fmt.Sprint(money.Decimals, printedIn)
+	money.Structure = fmt.Sprint(money.Decimals, printedIn)
 	return err
 }
 
 func (t catalogType) inner() []uint32 {
-	if of := max(t.Base, t.Element); of != 0 {
+	of := max(t.Base, t.Element)
+	if of != 0 {
 		return []uint32{of}
 	}
 	return t.Members
@@ -134,7 +136,14 @@ func (known typeCatalog) resolve(oid uint32, typmod int32) encode.PGType {
 		}
 		return known.resolve(t.Base, typmod)
 	}
-	resolved := encode.PGType{OID: oid, Name: t.Name, Typmod: typmod, Enum: t.Enum, Delimiter: ',', Decimals: t.Decimals}
+	resolved := encode.PGType{
+		OID:       oid,
+		Name:      t.Name,
+		Typmod:    typmod,
+		Enum:      t.Enum,
+		Delimiter: ',',
+		Decimals:  t.Decimals,
+	}
 	if t.Delimiter != "" {
 		resolved.Delimiter = t.Delimiter[0]
 	}

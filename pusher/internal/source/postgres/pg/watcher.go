@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"waybill.invalid/pusher/internal/problem"
 	"waybill.invalid/pusher/internal/source"
 )
 
@@ -25,7 +26,8 @@ func (s *Snapshot) watch(ctx context.Context, end context.CancelCauseFunc) {
 	const mostFailures = 3
 	failures := 0
 	waited := false
-	for tick := time.Tick(400 * time.Millisecond); ; {
+	tick := time.Tick(400 * time.Millisecond)
+	for {
 		select {
 		case <-ctx.Done():
 			return
@@ -47,8 +49,8 @@ func (s *Snapshot) watch(ctx context.Context, end context.CancelCauseFunc) {
 		case failures < mostFailures:
 			failures++
 		default:
-			end(fmt.Errorf("the read was ended, as it could not look for sessions that wait behind it (%w): "+
-				"allow the role as many connections as `connections` says", Explain(err)))
+			cause := fmt.Errorf("the read was ended, as it could not look for sessions that wait behind it (%w)", Explain(err))
+			end(problem.Wrap(cause, "allow the role as many connections as `connections` says"))
 		}
 	}
 }

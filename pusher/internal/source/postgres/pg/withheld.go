@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"waybill.invalid/pusher/internal/problem"
 )
 
 // optional is an expression that a managed service may refuse. NULL then stands in for it.
@@ -15,17 +17,50 @@ type optional struct {
 }
 
 var (
-	primaryTimeline = optional{"(('x' || left(pg_walfile_name(pg_current_wal_insert_lsn()), 8))::bit(32)::int)", "int", "pg_walfile_name, pg_current_wal_insert_lsn"}
-	primaryLSN      = optional{"(SELECT pg_current_wal_insert_lsn())", "pg_lsn", "pg_current_wal_insert_lsn"}
-	standbyTimeline = optional{"(SELECT greatest(timeline_id, min_recovery_end_timeline) FROM pg_control_checkpoint(), pg_control_recovery())", "int", "pg_control_checkpoint, pg_control_recovery"}
-	standbyLSN      = optional{"(SELECT pg_last_wal_replay_lsn())", "pg_lsn", "pg_last_wal_replay_lsn"}
-	// Without these two a standby vouches only for its last replayed commit, or for none.
-	keepsUp      = optional{"(EXISTS (SELECT FROM pg_stat_wal_receiver) AND pg_last_wal_receive_lsn() <= pg_last_wal_replay_lsn())", "bool", "pg_stat_get_wal_receiver, pg_last_wal_receive_lsn"}
-	lastReplayed = optional{"(SELECT pg_last_xact_replay_timestamp())", "timestamptz", "pg_last_xact_replay_timestamp"}
+	primaryTimeline = optional{
+		sql:       "(('x' || left(pg_walfile_name(pg_current_wal_insert_lsn()), 8))::bit(32)::int)",
+		sqlType:   "int",
+		functions: "pg_walfile_name, pg_current_wal_insert_lsn",
+	}
+	primaryLSN = optional{
+		sql:       "(SELECT pg_current_wal_insert_lsn())",
+		sqlType:   "pg_lsn",
+		functions: "pg_current_wal_insert_lsn",
+	}
+	standbyTimeline = optional{
+		sql:       "(SELECT greatest(timeline_id, min_recovery_end_timeline) FROM pg_control_checkpoint(), pg_control_recovery())",
+		sqlType:   "int",
+		functions: "pg_control_checkpoint, pg_control_recovery",
+	}
+	standbyLSN = optional{
+		sql:       "(SELECT pg_last_wal_replay_lsn())",
+		sqlType:   "pg_lsn",
+		functions: "pg_last_wal_replay_lsn",
+	}
+	// Without this a standby counts as up to date only until its last replayed commit.
+	keepsUp = optional{
+		sql:       "(EXISTS (SELECT FROM pg_stat_wal_receiver) AND pg_last_wal_receive_lsn() <= pg_last_wal_replay_lsn())",
+		sqlType:   "bool",
+		functions: "pg_stat_get_wal_receiver, pg_last_wal_receive_lsn",
+	}
+	// Without this a standby that may lag never counts as up to date.
+	lastReplayed = optional{
+		sql:       "(SELECT pg_last_xact_replay_timestamp())",
+		sqlType:   "timestamptz",
+		functions: "pg_last_xact_replay_timestamp",
+	}
 	// Without this a restore is told by the values of the newest rows alone.
-	resumedLSN = optional{"(SELECT coalesce(pg_last_wal_replay_lsn(), checkpoint_lsn) FROM pg_control_checkpoint())", "pg_lsn", "pg_control_checkpoint"}
+	resumedLSN = optional{
+		sql:       "(SELECT coalesce(pg_last_wal_replay_lsn(), checkpoint_lsn) FROM pg_control_checkpoint())",
+		sqlType:   "pg_lsn",
+		functions: "pg_control_checkpoint",
+	}
 	// Without this a move from a standby to its primary waits for a person.
-	feeds = optional{"(EXISTS (SELECT FROM pg_stat_get_wal_senders()))", "bool", "pg_stat_get_wal_senders"}
+	feeds = optional{
+		sql:       "(EXISTS (SELECT FROM pg_stat_get_wal_senders()))",
+		sqlType:   "bool",
+		functions: "pg_stat_get_wal_senders",
+	}
 )
 
 // withheld holds the server's refusal of each optional expression that it has refused.
@@ -64,8 +99,10 @@ func (w *withheld) why(needed ...optional) error {
 		return nil
 	}
 	for _, o := range needed {
-		if refusal := (*w)[o]; refusal != nil {
-			return fmt.Errorf("%s: %w: run GRANT EXECUTE ON FUNCTION %s TO the role", refusal.Error(), ErrWithheld, o.functions)
+		refusal := (*w)[o]
+		if refusal != nil {
+			cause := fmt.Errorf("%s: %w", refusal.Error(), ErrWithheld)
+			return problem.Wrap(cause, "run GRANT EXECUTE ON FUNCTION "+o.functions+" TO the role")
 		}
 	}
 	return errors.New("read from another server of the database")

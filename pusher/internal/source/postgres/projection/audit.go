@@ -7,26 +7,29 @@ import (
 	"waybill.invalid/shared/schema"
 )
 
-// Comparable returns the selection of those columns that read as they did in
+// Comparable returns the projection of those columns that read as they did in
 // the previous batch. It is nil if the rows cannot be set against that batch's at all.
-func (s *Projection) Comparable(previous batch.Manifest) *Projection {
+func (p *Projection) Comparable(previous batch.Manifest) *Projection {
 	switch {
-	case s.Origin.Layout != previous.Origin.Layout:
+	case p.Origin.Layout != previous.Origin.Layout:
 		return nil
-	case !s.ReadsDifferently(previous):
-		return s
+	case !p.ReadsDifferently(previous):
+		return p
 	case previous.Origin.HasUnfit:
 		// A row's exact text covers all of its columns.
 		return nil
 	}
-	kept := *s
-	kept.Fields, kept.Shape = nil, schema.Table{Key: s.Shape.Key, Cursor: s.Shape.Cursor}
-	for i, c := range s.Shape.Columns {
-		alone := *s
-		alone.Fields, alone.Shape.Columns = s.Fields[i:i+1], s.Shape.Columns[i:i+1]
+	kept := *p
+	kept.Fields = nil
+	kept.Shape = schema.Table{Key: p.Shape.Key, Cursor: p.Shape.Cursor}
+	for i, c := range p.Shape.Columns {
+		alone := *p
+		alone.Fields = p.Fields[i : i+1]
+		alone.Shape.Columns = p.Shape.Columns[i : i+1]
 		if !alone.ReadsDifferently(previous) {
-			kept.Fields, kept.Shape.Columns = append(kept.Fields, s.Fields[i]), append(kept.Shape.Columns, c)
-		} else if c.Name == s.Shape.Cursor || slices.Contains(s.Shape.Key, c.Name) {
+			kept.Fields = append(kept.Fields, p.Fields[i])
+			kept.Shape.Columns = append(kept.Shape.Columns, c)
+		} else if c.Name == p.Shape.Cursor || slices.Contains(p.Shape.Key, c.Name) {
 			return nil
 		}
 	}

@@ -6,17 +6,18 @@ import (
 )
 
 // ReadsDifferently reports whether a row that has not changed may ship other values than in the previous batch.
-func (s *Projection) ReadsDifferently(previous batch.Manifest) bool {
-	if s.Origin.Definition != previous.Origin.Definition {
+func (p *Projection) ReadsDifferently(previous batch.Manifest) bool {
+	if p.Origin.Definition != previous.Origin.Definition {
 		return true
 	}
 	// The exact text names its columns, so it has to follow them.
-	if previous.Origin.HasUnfit && !s.Shape.SameRecords(previous.Table) {
+	if previous.Origin.HasUnfit && !p.Shape.SameRecords(previous.Table) {
 		return true
 	}
-	for i, c := range s.Shape.Columns {
-		now, _ := s.Origin.Column(c.ID)
-		if was, _ := previous.Origin.Column(c.ID); !continues(was.ValueDigest, now.ValueDigest, s.Fields[i].Source.Type.Labels) {
+	for i, c := range p.Shape.Columns {
+		now, _ := p.Origin.Column(c.ID)
+		was, _ := previous.Origin.Column(c.ID)
+		if !sameValues(was.ValueDigest, now.ValueDigest, p.Fields[i].Source.Type.Labels) {
 			return true
 		}
 	}
@@ -24,10 +25,10 @@ func (s *Projection) ReadsDifferently(previous batch.Manifest) bool {
 }
 
 // Migrated reports whether the copied columns have changed in a way that writes every row again.
-func (s *Projection) Migrated(previous batch.Origin) bool {
-	swapped := s.Origin.Relation != previous.Relation
-	for i, f := range s.Fields {
-		now, _ := s.Origin.Column(s.Shape.Columns[i].ID)
+func (p *Projection) Migrated(previous batch.Origin) bool {
+	swapped := p.Origin.Relation != previous.Relation
+	for i, f := range p.Fields {
+		now, _ := p.Origin.Column(p.Shape.Columns[i].ID)
 		was, known := previous.Column(now.ID)
 		added := !known && (swapped || f.Source.Backfilled)
 		if f.Source.Number > 0 && (added || (known && was.Type != now.Type)) {
@@ -37,15 +38,15 @@ func (s *Projection) Migrated(previous batch.Origin) bool {
 	return false
 }
 
-// Stored returns the places among the fields of those that are stored in the row, and a digest of all that decides how they read.
-func (s *Projection) Stored() (places []int, reading string) {
-	parts := []string{s.Origin.Definition, s.Origin.Layout, s.Relation.Partitions}
-	for i, f := range s.Fields {
+// Stored returns the indexes of the fields that are stored in the row, and a digest of all that decides their values.
+func (p *Projection) Stored() (indexes []int, digest string) {
+	parts := []string{p.Origin.Definition, p.Origin.Layout, p.Relation.Partitions}
+	for i, f := range p.Fields {
 		if f.Source.Number > 0 && !f.Unsteady {
-			c, _ := s.Origin.Column(s.Shape.Columns[i].ID)
-			places = append(places, i)
+			c, _ := p.Origin.Column(p.Shape.Columns[i].ID)
+			indexes = append(indexes, i)
 			parts = append(parts, c.ID, c.Type, c.ValueDigest)
 		}
 	}
-	return places, selection.Digest(parts)
+	return indexes, selection.Digest(parts)
 }

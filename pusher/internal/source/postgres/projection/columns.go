@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jackc/pgx/v5/pgtype"
-
 	"waybill.invalid/pusher/internal/problem"
 	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source/postgres/encode"
@@ -27,8 +25,14 @@ type candidates []*candidate
 
 func newCandidate(id string, c pg.Column, sql string) *candidate {
 	return &candidate{
-		Field:  Field{Source: c, SQL: sql, Unsteady: c.Type.NamesObjects},
-		origin: batch.OriginColumn{ID: id, Number: c.Number, Name: c.Name, Type: fmt.Sprintf("%s/%d", c.Type.Name, c.Type.Typmod), Generated: c.Generated},
+		Field: Field{Source: c, SQL: sql, Unsteady: c.Type.NamesObjects},
+		origin: batch.OriginColumn{
+			ID:        id,
+			Number:    c.Number,
+			Name:      c.Name,
+			Type:      fmt.Sprintf("%s/%d", c.Type.Name, c.Type.Typmod),
+			Generated: c.Generated,
+		},
 	}
 }
 
@@ -37,7 +41,8 @@ func (c *candidate) computed() bool { return c.origin.Computed() }
 // identify gives each column the id that it had in the last batch: by its
 // number while the relation is the same one, and else by its name.
 func identify(rel pg.Relation, now, previous batch.Origin) candidates {
-	sameRelation := rel.OID != 0 && rel.OID == previous.Relation && now.System == previous.System && now.Database == previous.Database
+	sameDatabase := now.System == previous.System && now.Database == previous.Database
+	sameRelation := sameDatabase && rel.OID != 0 && rel.OID == previous.Relation
 	var all candidates
 	for _, column := range rel.Columns {
 		id := selection.PlaceID(now, column.Number)
@@ -45,14 +50,17 @@ func identify(rel pg.Relation, now, previous batch.Origin) candidates {
 			id = ":" + column.Name
 		}
 		c := newCandidate(id, column, pg.Ident(column.Name))
-		if i := slices.IndexFunc(previous.Columns, func(p batch.OriginColumn) bool {
+		i := slices.IndexFunc(previous.Columns, func(p batch.OriginColumn) bool {
 			if sameRelation {
 				return p.Number == column.Number
 			}
 			return p.Name == column.Name && !p.Computed()
-		}); i >= 0 {
+		})
+		if i >= 0 {
 			was := previous.Columns[i]
-			c.origin.ID, c.origin.Former, c.origin.Excluded = was.ID, was.Former, was.Excluded
+			c.origin.ID = was.ID
+			c.origin.Former = was.Former
+			c.origin.Excluded = was.Excluded
 			c.origin.Confirmed = was.Confirmed
 			if was.Name != column.Name && !slices.Contains(was.Former, was.Name) {
 				c.origin.Former = append(slices.Clone(was.Former), was.Name)
@@ -75,7 +83,8 @@ func (all candidates) find(name string) *candidate {
 		func(c *candidate) bool { return same(c.shipped) },
 		func(c *candidate) bool { return slices.ContainsFunc(c.origin.Former, same) },
 	} {
-		if i := slices.IndexFunc(all, matches); i >= 0 {
+		i := slices.IndexFunc(all, matches)
+		if i >= 0 {
 			return all[i]
 		}
 	}
@@ -83,20 +92,20 @@ func (all candidates) find(name string) *candidate {
 }
 
 // lookup finds the column that a setting names. A pattern's tables need not all have it: it is then nil.
-func (s *Projection) lookup(all candidates, setting, name string) (*candidate, error) {
+func (p *Projection) lookup(all candidates, setting, name string) (*candidate, error) {
 	c := all.find(name)
-	if c == nil && !s.Pattern {
+	if c == nil && !p.Pattern {
 		return nil, problem.New(fmt.Sprintf("%s: the table has no column %q", setting, name),
 			"correct the name, or take it out of the config")
 	}
 	return c, nil
 }
 
-// shippedNames finds the columns that a setting names, and returns nil unless there are all.
-func (s *Projection) shippedNames(all candidates, setting string, names ...string) ([]string, error) {
+// shippedNames finds the columns that a setting names, and returns nil unless all are there.
+func (p *Projection) shippedNames(all candidates, setting string, names ...string) ([]string, error) {
 	var found []string
 	for _, name := range names {
-		c, err := s.lookup(all, setting, name)
+		c, err := p.lookup(all, setting, name)
 		if c == nil {
 			return nil, err
 		}
@@ -109,53 +118,56 @@ func (s *Projection) shippedNames(all candidates, setting string, names ...strin
 	return found, nil
 }
 
-func (s *Projection) choose(all candidates) error {
-	if err := s.project(all); err != nil {
+func (p *Projection) choose(all candidates) error {
+	if err := p.project(all); err != nil {
 		return err
 	}
 	overrides := map[*candidate]string{}
-	for name, override := range s.Types {
-		c, err := s.lookup(all, "types", name)
+	for name, override := range p.Types {
+		c, err := p.lookup(all, "types", name)
 		if err != nil {
 			return err
 		}
 		overrides[c] = override
 	}
-	s.Shape.Description = s.Relation.Comment
+	p.Shape.Description = p.Relation.Comment
 	for _, c := range all {
-		if err := s.add(all, c, overrides[c]); err != nil {
+		if err := p.add(all, c, overrides[c]); err != nil {
 			return err
 		}
-		s.Origin.Columns = append(s.Origin.Columns, c.origin)
+		p.Origin.Columns = append(p.Origin.Columns, c.origin)
 	}
-	if len(s.Fields) == 0 {
+	if len(p.Fields) == 0 {
 		return problem.New("no column is left to copy", "change `columns:` or `exclude:`, or set `skip: true`")
 	}
-	return s.arrange(all)
+	return p.arrange(all)
 }
 
 // project names the columns that are shipped.
-func (s *Projection) project(all candidates) error {
+func (p *Projection) project(all candidates) error {
 	stored := slices.DeleteFunc(slices.Clone(all), (*candidate).computed)
 	excluded := map[*candidate]bool{}
-	for _, name := range s.Exclude {
-		same := func(other string) bool { return s.SameName(name, other) }
+	for _, name := range p.Exclude {
+		same := func(other string) bool { return p.SameName(name, other) }
 		exact := slices.ContainsFunc(stored, func(c *candidate) bool { return c.origin.Name == name })
 		matched := false
 		for _, c := range stored {
-			// The ban follows the column through a rename, even if another takes its old name.
-			if c.origin.Name == name || (!exact && same(c.origin.Name)) || (c.origin.Excluded && slices.ContainsFunc(c.origin.Former, same)) {
-				excluded[c], matched = true, true
+			named := c.origin.Name == name || (!exact && same(c.origin.Name))
+			// An exclusion follows the column through a rename, even if another takes its old name.
+			renamed := c.origin.Excluded && slices.ContainsFunc(c.origin.Former, same)
+			if named || renamed {
+				excluded[c] = true
+				matched = true
 			}
 		}
-		if !matched && !s.Pattern && !slices.Contains(s.AlwaysExcluded, name) {
+		if !matched && !p.Pattern && !slices.Contains(p.AlwaysExcluded, name) {
 			return problem.New(fmt.Sprintf("exclude: the table has no column %q, so nothing was copied", name),
 				"if it was renamed, exclude the new name")
 		}
 	}
 	allowed := map[*candidate]bool{}
-	for _, name := range s.Columns {
-		c, err := s.lookup(all, "columns", name)
+	for _, name := range p.Columns {
+		c, err := p.lookup(all, "columns", name)
 		if err != nil {
 			return err
 		}
@@ -163,13 +175,13 @@ func (s *Projection) project(all candidates) error {
 	}
 	for _, c := range all {
 		if excluded[c] && !c.origin.Excluded {
-			// The names that it had before the ban must not keep it banned.
+			// The names that it had before it was excluded must not keep it excluded.
 			c.origin.Former = nil
 		}
 		c.origin.Excluded = excluded[c]
-		if c.computed() || (!excluded[c] && (s.Columns == nil || allowed[c])) {
+		if c.computed() || (!excluded[c] && (p.Columns == nil || allowed[c])) {
 			c.shipped = c.origin.Name
-			if s.SnakeCase {
+			if p.SnakeCase {
 				c.shipped = selection.SnakeCase(c.shipped)
 			}
 			c.shipped = schema.ColumnName(c.shipped)
@@ -178,29 +190,28 @@ func (s *Projection) project(all candidates) error {
 	return nil
 }
 
-func (s *Projection) add(all candidates, c *candidate, override string) error {
+func (p *Projection) add(all candidates, c *candidate, override string) error {
 	if c.shipped == "" {
 		return nil
 	}
-	if i := slices.IndexFunc(s.Shape.Columns, func(other schema.Column) bool { return strings.EqualFold(other.Name, c.shipped) }); i >= 0 {
+	i := slices.IndexFunc(p.Shape.Columns, func(other schema.Column) bool { return strings.EqualFold(other.Name, c.shipped) })
+	if i >= 0 {
 		return problem.New(
-			fmt.Sprintf("columns %q and %q would both land as %q in BigQuery", s.Fields[i].Source.Name, c.origin.Name, c.shipped),
+			fmt.Sprintf("columns %q and %q would both land as %q in BigQuery", p.Fields[i].Source.Name, c.origin.Name, c.shipped),
 			"list one under `exclude:`, and ship it under another name with `computed:`")
 	}
 	var err error
-	if c.Codec, err = encode.For(c.Source.Type.PGType, override); err != nil {
+	c.Codec, err = encode.For(c.Source.Type.PGType, override)
+	if err != nil {
 		return fmt.Errorf("types: column %q: %w", c.origin.Name, err)
 	}
-	c.origin.ValueDigest = s.reading(all, c)
-	s.Fields = append(s.Fields, c.Field)
-	s.Shape.Columns = append(s.Shape.Columns, schema.Column{ID: c.origin.ID, Name: c.shipped, Type: c.Codec.Type, Description: c.Source.Comment})
+	c.origin.ValueDigest = p.valueDigest(all, c)
+	p.Fields = append(p.Fields, c.Field)
+	p.Shape.Columns = append(p.Shape.Columns, schema.Column{
+		ID:          c.origin.ID,
+		Name:        c.shipped,
+		Type:        c.Codec.Type,
+		Description: c.Source.Comment,
+	})
 	return nil
-}
-
-func (f Field) isUUID() bool { return f.Source.Type.OID == pgtype.UUIDOID }
-
-// BoundsWindows reports whether both databases order the column alike.
-func (f Field) BoundsWindows() bool {
-	_, ordered := schema.AxisOf(f.Codec.Type)
-	return ordered && (f.Codec.Type != schema.String || f.isUUID())
 }

@@ -29,7 +29,11 @@ func relation(oid uint32, names string) pg.Relation {
 
 func chosen(t *testing.T, settings string, rel pg.Relation, previous batch.Origin) *Projection {
 	t.Helper()
-	s := &Projection{Entry: selection.Entry{Table: configured(t, "tables: {t: {"+settings+"}}")[0]}, Relation: rel, Origin: batch.Origin{Relation: rel.OID}}
+	s := &Projection{
+		Entry:    selection.Entry{Table: configured(t, "tables: {t: {"+settings+"}}")[0]},
+		Relation: rel,
+		Origin:   batch.Origin{Relation: rel.OID},
+	}
 	if err := s.choose(identify(rel, s.Origin, previous)); err != nil {
 		t.Fatal(err)
 	}
@@ -61,23 +65,33 @@ func TestColumnsThroughAChange(t *testing.T) {
 			shipped = append(shipped, column.Name)
 		}
 		_, leaks, _ := strings.Cut(strings.Join(s.PossibleLeaks(before.Origin), ""), " as ")
-		got := [3]string{strings.Join(shipped, " "), strings.ReplaceAll(strings.Join(selection.SchemaChanges(before.Origin, s.Origin), ", "), "column ", ""), leaks}
+		changes := strings.Join(selection.SchemaChanges(before.Origin, s.Origin), ", ")
+		got := [3]string{strings.Join(shipped, " "), strings.ReplaceAll(changes, "column ", ""), leaks}
 		differs := s.ReadsDifferently(batch.Manifest{Origin: before.Origin})
-		if want := [3]string{c.shipped, c.changes, c.leaks}; got != want || differs != c.readsDifferently {
+		want := [3]string{c.shipped, c.changes, c.leaks}
+		if got != want || differs != c.readsDifferently {
 			t.Errorf("{%s} on %v: got %q, %t; want %q, %t", c.settings, c.after.Columns, got, differs, want, c.readsDifferently)
 		}
 	}
 }
 
-func TestOnlyNewLabelsLeaveAReadingAsItWas(t *testing.T) {
+func TestOnlyNewLabelsLeaveValuesAsTheyWere(t *testing.T) {
 	was := withLabels("base", "1'a'2'b'")
-	for labels, want := range map[string]bool{"1'a'2'b'": true, "1'a'2'b'3'c'": true, "1'a'2'bb'": false, "1'z'2'b'3'c'": false, "1'a'": false} {
-		if got := continues(was, withLabels("base", labels), labels); got != want {
+	for labels, want := range map[string]bool{
+		"1'a'2'b'":     true,
+		"1'a'2'b'3'c'": true,
+		"1'a'2'bb'":    false,
+		"1'z'2'b'3'c'": false,
+		"1'a'":         false,
+	} {
+		got := sameValues(was, withLabels("base", labels), labels)
+		if got != want {
 			t.Errorf("with the labels %s: got %t", labels, got)
 		}
 	}
-	if labels := "1'a'2'b'"; continues(was, withLabels("other", labels), labels) || continues("", was, labels) {
-		t.Error("a reading continues one of another type, or none")
+	labels := "1'a'2'b'"
+	if sameValues(was, withLabels("other", labels), labels) || sameValues("", was, labels) {
+		t.Error("a digest matches one of another type, or none")
 	}
 }
 

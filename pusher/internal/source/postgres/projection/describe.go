@@ -22,53 +22,53 @@ func ToLock(e selection.Entry) *catalog.Listed {
 }
 
 // describe reads the definition of the relation or the query, and tries the filter.
-func (s *Projection) describe(ctx context.Context, snapshot *pg.Snapshot) error {
+func (p *Projection) describe(ctx context.Context, snapshot *pg.Snapshot) error {
 	var err error
-	if s.Query != "" {
+	if p.Query != "" {
 		// The line breaks end a trailing comment.
-		s.From = "(\n" + strings.TrimRight(s.Query, "; \t\r\n") + "\n) AS " + pg.Ident(s.Table.Relation)
-		s.Relation.Columns, err = snapshot.DescribeQuery(ctx, "SELECT * FROM "+s.From)
+		p.From = "(\n" + strings.TrimRight(p.Query, "; \t\r\n") + "\n) AS " + pg.Ident(p.Table.Relation)
+		p.Relation.Columns, err = snapshot.DescribeQuery(ctx, "SELECT * FROM "+p.From)
 		if err != nil {
 			return fmt.Errorf("query: %w", err)
 		}
-	} else if err := s.describeRelation(ctx, snapshot); err != nil {
+	} else if err := p.describeRelation(ctx, snapshot); err != nil {
 		return err
 	}
-	if s.Where == "" {
+	if p.Where == "" {
 		return nil
 	}
-	s.Filter = "(\n" + s.Where + "\n)"
-	if _, err := snapshot.DescribeQuery(ctx, "SELECT FROM "+s.From+" WHERE "+s.Filter); err != nil {
+	p.Filter = "(\n" + p.Where + "\n)"
+	if _, err := snapshot.DescribeQuery(ctx, "SELECT FROM "+p.From+" WHERE "+p.Filter); err != nil {
 		return problem.Wrap(fmt.Errorf("where: %w", err), "correct the condition")
 	}
 	return nil
 }
 
-func (s *Projection) describeRelation(ctx context.Context, snapshot *pg.Snapshot) error {
+func (p *Projection) describeRelation(ctx context.Context, snapshot *pg.Snapshot) error {
 	var err error
-	s.From = pg.Name(*s.Listed)
-	s.Relation, err = snapshot.Describe(ctx, *s.Listed)
+	p.From = pg.Name(*p.Listed)
+	p.Relation, err = snapshot.Describe(ctx, *p.Listed)
 	if err != nil {
 		return err
 	}
-	s.Slices, err = snapshot.Slices(ctx, s.Listed)
+	p.Slices, err = snapshot.Slices(ctx, p.Listed)
 	switch {
-	case err != nil || s.Mode != config.Incremental:
+	case err != nil || p.Mode != config.Incremental:
 		return err
-	case s.Relation.Foreign != "":
+	case p.Relation.Foreign != "":
 		return problem.New(
-			fmt.Sprintf("some of its rows are in the foreign table %s, where nothing tells that a row has changed", s.Relation.Foreign),
+			fmt.Sprintf("some of its rows are in the foreign table %s, where nothing tells that a row has changed", p.Relation.Foreign),
 			"use `mode: snapshot`, or list the partitions one by one")
-	case s.Relation.Unusual:
-		return snapshot.CheckVersions(ctx, *s.Listed)
+	case p.Relation.Unusual:
+		return snapshot.CheckVersions(ctx, *p.Listed)
 	default:
 		return nil
 	}
 }
 
-func (s *Projection) describeComputed(ctx context.Context, snapshot *pg.Snapshot, c config.Computed) (*candidate, error) {
+func (p *Projection) describeComputed(ctx context.Context, snapshot *pg.Snapshot, c config.Computed) (*candidate, error) {
 	sql := "(\n" + c.SQL + "\n)"
-	columns, err := snapshot.DescribeQuery(ctx, "SELECT "+sql+" FROM "+s.From)
+	columns, err := snapshot.DescribeQuery(ctx, "SELECT "+sql+" FROM "+p.From)
 	if err != nil {
 		return nil, problem.Wrap(fmt.Errorf("computed column %q: %w", c.Name, err), "correct the expression")
 	}
@@ -76,9 +76,10 @@ func (s *Projection) describeComputed(ctx context.Context, snapshot *pg.Snapshot
 		return nil, fmt.Errorf("computed column %q must be one expression", c.Name)
 	}
 	// PostgreSQL takes in a condition only what gives one value from one row.
-	if _, err := snapshot.DescribeQuery(ctx, "SELECT FROM "+s.From+" WHERE "+sql+" IS NULL"); err != nil {
+	if _, err := snapshot.DescribeQuery(ctx, "SELECT FROM "+p.From+" WHERE "+sql+" IS NULL"); err != nil {
 		return nil, problem.Wrap(
-			fmt.Errorf("computed column %q must give one value for each row, and has a set-returning, aggregate or window function (%w)", c.Name, err),
+			fmt.Errorf("computed column %q must give one value for each row, "+
+				"and has a set-returning, aggregate or window function (%w)", c.Name, err),
 			"use a function such as regexp_match that gives one value, or a `query:`")
 	}
 	column := columns[0]
@@ -89,7 +90,7 @@ func (s *Projection) describeComputed(ctx context.Context, snapshot *pg.Snapshot
 	if err != nil {
 		return nil, err
 	}
-	outside, err := s.looksOutside(ctx, snapshot, c.SQL, functions)
+	outside, err := p.looksOutside(ctx, snapshot, c.SQL, functions)
 	computed.Unsteady = computed.Unsteady || outside
 	for _, f := range functions {
 		computed.functions = append(computed.functions, f.Body)

@@ -12,22 +12,22 @@ import (
 )
 
 // configSQL returns all the SQL that the config has for the entry.
-func (s *Projection) configSQL() string {
-	texts := []string{s.Query, s.Where}
-	for _, c := range s.Computed {
+func (p *Projection) configSQL() string {
+	texts := []string{p.Query, p.Where}
+	for _, c := range p.Computed {
 		texts = append(texts, c.SQL)
 	}
 	return strings.TrimSpace(strings.Join(texts, "\n"))
 }
 
-func (s *Projection) isView() bool { return s.Listed != nil && s.Listed.Kind == catalog.View }
+func (p *Projection) isView() bool { return p.Listed != nil && p.Listed.Kind == catalog.View }
 
 // usePath lets the functions that a view or the config calls find what they would find for the role in psql.
-func (s *Projection) usePath(ctx context.Context, snapshot *pg.Snapshot) error {
+func (p *Projection) usePath(ctx context.Context, snapshot *pg.Snapshot) error {
 	switch {
-	case s.configSQL() != "":
+	case p.configSQL() != "":
 		return snapshot.Use(ctx, pg.ConfigPath)
-	case s.isView():
+	case p.isView():
 		return snapshot.Use(ctx, pg.RolePath)
 	default:
 		return nil
@@ -35,8 +35,8 @@ func (s *Projection) usePath(ctx context.Context, snapshot *pg.Snapshot) error {
 }
 
 // checkNames refuses a name that could mean two things. The entry's SQL must have been described, which locks what it names.
-func (s *Projection) checkNames(ctx context.Context, snapshot *pg.Snapshot) error {
-	names := bareNames(s.configSQL(), relationOrCall)
+func (p *Projection) checkNames(ctx context.Context, snapshot *pg.Snapshot) error {
+	names := bareNames(p.configSQL(), relationOrCall)
 	if len(names) == 0 {
 		return nil
 	}
@@ -48,38 +48,38 @@ func (s *Projection) checkNames(ctx context.Context, snapshot *pg.Snapshot) erro
 }
 
 // allowFunctions tells the snapshot if reading the entry may call the database's own functions.
-func (s *Projection) allowFunctions(ctx context.Context, snapshot *pg.Snapshot) error {
+func (p *Projection) allowFunctions(ctx context.Context, snapshot *pg.Snapshot) error {
 	calls := func(f Field) bool { return f.Unsteady || len(f.functions) > 0 }
-	if s.Query == "" && !s.isView() && s.SteadyFilter() && !slices.ContainsFunc(s.Fields, calls) {
+	if p.Query == "" && !p.isView() && p.SteadyFilter() && !slices.ContainsFunc(p.Fields, calls) {
 		return nil
 	}
 	var columns []string
-	for _, f := range s.Fields {
+	for _, f := range p.Fields {
 		columns = append(columns, f.SQL)
 	}
-	filter := s.Filter
-	if s.Slices != nil {
+	filter := p.Filter
+	if p.Slices != nil {
 		filter += " AND false"
 	}
-	return snapshot.AllowFunctions(ctx, fmt.Sprintf("SELECT %s FROM %s WHERE %s", strings.Join(columns, ", "), s.From, filter))
+	return snapshot.AllowFunctions(ctx, fmt.Sprintf("SELECT %s FROM %s WHERE %s", strings.Join(columns, ", "), p.From, filter))
 }
 
 // useClock has a view work out days and hours as it does for the role in psql. SQL from the config stays in UTC.
-func (s *Projection) useClock(ctx context.Context, snapshot *pg.Snapshot) error {
-	if !s.isView() || s.configSQL() != "" {
+func (p *Projection) useClock(ctx context.Context, snapshot *pg.Snapshot) error {
+	if !p.isView() || p.configSQL() != "" {
 		return nil
 	}
 	var columns []string
 	wrapped := false
-	for i := range s.Fields {
-		f := &s.Fields[i]
+	for i := range p.Fields {
+		f := &p.Fields[i]
 		usual := f.Copied()
 		f.roleClock = true
 		wrapped = wrapped || f.Copied() != usual
 		columns = append(columns, f.SQL)
 	}
 	if wrapped {
-		s.From = fmt.Sprintf("(SELECT %s FROM %s OFFSET 0) AS %s", strings.Join(columns, ", "), s.From, pg.Ident(s.Listed.Name))
+		p.From = fmt.Sprintf("(SELECT %s FROM %s OFFSET 0) AS %s", strings.Join(columns, ", "), p.From, pg.Ident(p.Listed.Name))
 	}
 	return snapshot.Use(ctx, pg.RoleClock)
 }

@@ -18,26 +18,28 @@ var (
 	plainGrouping = regexp.MustCompile(`(?i)\b(and|or|not|in|any|all|coalesce|lower|upper)\s*\(`)
 	callOrClock   = regexp.MustCompile(`(?i)[\w"]\s*\(|\b(select|table|values|now|today|yesterday|tomorrow|localtime\w*|current_\w+)\b`)
 	query         = regexp.MustCompile(`(?i)\b(select|table|perform)\b`)
-	readsCatalog  = regexp.MustCompile(`(?i)\binformation_schema\b|\bexecute\s|\b(lo_get|enum_\w+|current_setting|format_type|pg_get_\w+|\w+_description|to_reg\w+)\s*\(|(::|\bas\s)\s*reg(class|role|type|namespace|proc\w*)\b`)
+	readsCatalog  = regexp.MustCompile(`(?i)\binformation_schema\b|\bexecute\s` +
+		`|\b(lo_get|enum_\w+|current_setting|format_type|pg_get_\w+|\w+_description|to_reg\w+)\s*\(` +
+		`|(::|\bas\s)\s*reg(class|role|type|namespace|proc\w*)\b`)
 )
 
 // SteadyFilter reports whether the filter, by its text, depends on nothing but
 // the row: it has no clock, no subquery and no function. Should that be wrong,
 // the batch fails its check in BigQuery and is replaced.
-func (s *Projection) SteadyFilter() bool {
-	return !callOrClock.MatchString(plainGrouping.ReplaceAllString(s.Where, "; ("))
+func (p *Projection) SteadyFilter() bool {
+	return !callOrClock.MatchString(plainGrouping.ReplaceAllString(p.Where, "; ("))
 }
 
 // SteadyValues reports whether a row's values change only when it is written.
-func (s *Projection) SteadyValues() bool {
-	return !slices.ContainsFunc(s.Fields, func(f Field) bool { return f.Unsteady })
+func (p *Projection) SteadyValues() bool {
+	return !slices.ContainsFunc(p.Fields, func(f Field) bool { return f.Unsteady })
 }
 
 // Steady reports whether both the filter and the values are steady.
-func (s *Projection) Steady() bool { return s.SteadyFilter() && s.SteadyValues() }
+func (p *Projection) Steady() bool { return p.SteadyFilter() && p.SteadyValues() }
 
 // looksOutside reports whether an expression, which calls these functions, may read other tables or the catalog.
-func (s *Projection) looksOutside(ctx context.Context, snapshot *pg.Snapshot, sql string, functions []pg.Function) (bool, error) {
+func (p *Projection) looksOutside(ctx context.Context, snapshot *pg.Snapshot, sql string, functions []pg.Function) (bool, error) {
 	texts := []string{sql}
 	for _, f := range functions {
 		switch {
@@ -48,7 +50,7 @@ func (s *Projection) looksOutside(ctx context.Context, snapshot *pg.Snapshot, sq
 			texts = append(texts, f.Body)
 		}
 	}
-	namesObjects := slices.ContainsFunc(s.Relation.Columns, func(c pg.Column) bool { return c.Type.NamesObjects && namesAsText(sql, c.Name) })
+	namesObjects := slices.ContainsFunc(p.Relation.Columns, func(c pg.Column) bool { return c.Type.NamesObjects && namesAsText(sql, c.Name) })
 	catalog, relations := mayRead(texts)
 	if catalog || namesObjects || len(relations) == 0 {
 		return catalog || namesObjects, nil
@@ -100,23 +102,23 @@ func calledFunctions(ctx context.Context, snapshot *pg.Snapshot, sql string) ([]
 }
 
 // virtualInputs returns the expressions of the virtual columns that SQL may use. The table's name stands for its whole row.
-func (s *Projection) virtualInputs(sql string) string {
+func (p *Projection) virtualInputs(sql string) string {
 	var expressions string
-	for _, c := range s.Relation.Columns {
-		if c.Virtual != "" && (mentions(sql, c.Name) || mentions(sql, s.Table.Relation)) {
+	for _, c := range p.Relation.Columns {
+		if c.Virtual != "" && (mentions(sql, c.Name) || mentions(sql, p.Table.Relation)) {
 			expressions += c.Virtual
 		}
 	}
 	return expressions
 }
 
-// checkFollowable refuses under `cdc` a value of whose changes the stream would not tell.
-func (s *Projection) checkFollowable() error {
-	i := slices.IndexFunc(s.Fields, func(f Field) bool { return f.Unsteady })
-	if i < 0 || s.Mode != config.CDC {
+// checkFollowable refuses under `cdc` a value that can change with no message in the stream.
+func (p *Projection) checkFollowable() error {
+	i := slices.IndexFunc(p.Fields, func(f Field) bool { return f.Unsteady })
+	if i < 0 || p.Mode != config.CDC {
 		return nil
 	}
-	column := s.Fields[i].Source
+	column := p.Fields[i].Source
 	if column.Number > 0 {
 		return problem.New(
 			fmt.Sprintf("column %q is %s, whose text changes with a rename that replication does not report", column.Name, column.Type.Name),

@@ -40,7 +40,8 @@ func TestWhatAnExpressionMayRead(t *testing.T) {
 		"-- don't\nSELECT FROM shops WHERE a = 'b'": "shops",
 	} {
 		got := ""
-		switch catalog, relations := mayRead([]string{sql}); {
+		catalog, relations := mayRead([]string{sql})
+		switch {
 		case catalog:
 			got = "catalog"
 		case slices.Contains(relations, "shops"):
@@ -55,7 +56,8 @@ func TestWhatAnExpressionMayRead(t *testing.T) {
 func TestBareNames(t *testing.T) {
 	const sql = `SELECT Total(a), app.net(a), "Odd""One" (b) FROM sales JOIN app.shops ON true JOIN "Days" USING (day)`
 	want := `total Odd"One sales Days using`
-	if got := strings.Join(bareNames(sql, relationOrCall), " "); got != want {
+	got := strings.Join(bareNames(sql, relationOrCall), " ")
+	if got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -26,7 +26,7 @@ func callsIn(sql string) pg.Calls {
 	return pg.Calls{Names: bareNames(sql, call), Fields: bareNames(sql, field), Operators: operator.FindAllString(sql, -1)}
 }
 
-// bareNames returns the identifiers that a pattern finds in SQL, as PostgreSQL spells them, unless it finds a point beside them.
+// bareNames returns the identifiers that a pattern finds in SQL, as PostgreSQL stores them, unless it finds a point beside them.
 func bareNames(sql string, pattern *regexp.Regexp) []string {
 	var names []string
 	for _, match := range pattern.FindAllStringSubmatch(sql, -1) {

@@ -11,74 +11,7 @@ import (
 	"waybill.invalid/shared/batch"
 )
 
-// Leaks returns the shipped columns that come from excluded ones, and that no person has confirmed in the previous batch.
-// What the config itself works out, in `computed:` or by naming the column in a `query:`, is meant.
-func (s *Projection) Leaks(ctx context.Context, tracer *lineage.Tracer, known selection.Exclusions, previous batch.Origin) ([]selection.Leak, error) {
-	if !s.ExcludesAnything() && len(known.All()) == 0 {
-		return nil, nil
-	}
-	origins, err := s.traceShipped(ctx, tracer)
-	if err != nil {
-		return nil, err
-	}
-	var copied map[string][]batch.Exclusion
-	if selection.ShipsAnythingNew(previous, s.Origin) {
-		copied = s.CopiedExclusions(s.Origin, known)
-	}
-	m := matcher{
-		Projection: s,
-		reader:     tracer.Reader,
-		known:      known,
-		excluded:   map[uint32]map[int16][]batch.Exclusion{},
-		standing:   map[*batch.Exclusion]bool{},
-	}
-	var leaks []selection.Leak
-	for i, c := range s.Origin.Columns {
-		if !shipsFromSource(c) {
-			continue
-		}
-		certain, possible, err := m.exclusionsAmong(ctx, origins[i])
-		if err != nil {
-			return nil, err
-		}
-		was, seen := previous.Column(c.ID)
-		leak := selection.Leak{Column: c, Twin: len(certain)+len(possible) == 0 && !seen}
-		if leak.Twin {
-			certain = copied[c.Name]
-		}
-		certain = selection.Unconfirmed(certain, was.Confirmed)
-		leak.From = slices.Concat(certain, selection.Unconfirmed(possible, was.Confirmed))
-		leak.Guessed = len(certain) == 0
-		if len(leak.From) > 0 {
-			leak.Same = leak.From[0].Place == selection.PlaceID(s.Origin, c.Number)
-			leaks = append(leaks, leak)
-		}
-	}
-	return leaks, nil
-}
-
-func shipsFromSource(c batch.OriginColumn) bool { return c.ValueDigest != "" && !c.Computed() }
-
-// traceShipped returns where each shipped column comes from, by its index in the origin.
-func (s *Projection) traceShipped(ctx context.Context, tracer *lineage.Tracer) ([]lineage.Origins, error) {
-	if s.Query != "" {
-		return tracer.TraceQuery(ctx, s.Query)
-	}
-	origins := make([]lineage.Origins, len(s.Origin.Columns))
-	for i, c := range s.Origin.Columns {
-		if !shipsFromSource(c) {
-			continue
-		}
-		traced, err := tracer.Trace(ctx, pg.Place{Relation: s.Relation.OID, Number: c.Number})
-		if err != nil {
-			return nil, err
-		}
-		origins[i] = traced
-	}
-	return origins, nil
-}
-
-// matcher sets the columns that a selection comes from against the config and the heartbeats.
+// matcher sets the columns that a projection comes from against the config and the heartbeats.
 type matcher struct {
 	*Projection
 	reader *pg.Reader
@@ -154,7 +87,7 @@ func (m matcher) exclusionsIn(ctx context.Context, relation pg.Definition) (map[
 func (m matcher) configuredIn(relation pg.Definition) map[int16][]batch.Exclusion {
 	excluded := map[int16][]batch.Exclusion{}
 	if relation.OID == m.Relation.OID {
-		// The selection knows its own columns by their former names too.
+		// The projection knows its own columns by their former names too.
 		for _, c := range m.Origin.Columns {
 			if c.Excluded {
 				excluded[c.Number] = []batch.Exclusion{m.ownExclusion(c)}
