@@ -137,7 +137,8 @@ func (m Manifest) validateWindows() error {
 	if len(m.Windows) > MaxWindows || len(m.ExtraScanSpans) > MaxWindows {
 		return fmt.Errorf("more than %d windows", MaxWindows)
 	}
-	axis, spans := m.Table.Axis(), slices.Concat(m.Windows.Spans(), m.ExtraScanSpans)
+	axis := m.Table.Axis()
+	spans := slices.Concat(m.Windows.Spans(), m.ExtraScanSpans)
 	if c := m.Changes; c != nil {
 		misplaced := func(n int64) bool { return n < 1 || n > math.MaxUint32 }
 		if len(c.Spans) > MaxWindows || len(c.Truncations) > MaxTruncations || slices.ContainsFunc(c.Truncations, misplaced) {
@@ -193,9 +194,11 @@ func (m Manifest) validateParts() error {
 	if len(m.Parts) > record.MaxParts {
 		return fmt.Errorf("%d parts, but one load takes %d", len(m.Parts), record.MaxParts)
 	}
-	names, tags := map[string]bool{}, map[int64]bool{}
+	names := map[string]bool{}
+	tags := map[int64]bool{}
 	for _, p := range m.Parts {
-		switch batch, ok := ParsePart(m.Target, p.Name); {
+		batch, ok := ParsePart(m.Target, p.Name)
+		switch {
 		case !ok || batch != m.Batch:
 			return fmt.Errorf("part %.200q is outside this batch's own objects in %s", p.Name, PartsPrefix(m.Target))
 		case names[p.Name] || tags[p.Tag] || p.Tag/record.MaxParts != m.Batch:
@@ -203,7 +206,8 @@ func (m Manifest) validateParts() error {
 		case p.Size < 1 || p.Size > maxPartBytes || p.Records < 1 || p.Records > maxPartBytes:
 			return fmt.Errorf("part %s is empty or over %d bytes", p.Name, maxPartBytes)
 		}
-		names[p.Name], tags[p.Tag] = true, true
+		names[p.Name] = true
+		tags[p.Tag] = true
 	}
 	return nil
 }

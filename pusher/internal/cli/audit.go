@@ -13,8 +13,7 @@ import (
 	"waybill.invalid/pusher/internal/format"
 	"waybill.invalid/pusher/internal/push"
 	"waybill.invalid/pusher/internal/selection"
-	"waybill.invalid/pusher/internal/source/postgres"
-	"waybill.invalid/pusher/internal/source/postgres/pg"
+	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/shared/store"
 )
 
@@ -38,15 +37,21 @@ func (a *app) auditCommand() *cobra.Command {
 			case options.Timeout <= 0:
 				return badUsage("--timeout must be above zero, such as 1h")
 			}
-			return a.withBoth(command.Context(), func(c config.Config, db *pg.DB, bucket *store.Bucket) error {
-				entries, err := namedEntries(command.Context(), c, db, bucket, names)
+			return a.withBoth(command.Context(), func(c config.Config, engine source.Engine, bucket *store.Bucket) error {
+				entries, err := namedEntries(command.Context(), c, engine, bucket, names)
 				if err != nil {
 					return err
 				}
-				pusher := push.New(c, postgres.New(db), bucket)
-				auditor := audit.Auditor{Config: c, Engine: pusher.Engine, Bucket: bucket, Log: newLog(a.stderr), Options: options}
-				auditor.Throttles = pusher.Throttles
-				auditor.CheckLeaks = pusher.CheckLeaks
+				pusher := push.New(c, engine, bucket)
+				auditor := audit.Auditor{
+					Config:     c,
+					Engine:     engine,
+					Bucket:     bucket,
+					Log:        newLog(a.stderr),
+					CheckLeaks: pusher.CheckLeaks,
+					Throttles:  pusher.Throttles,
+					Options:    options,
+				}
 				// There is one progress bar, and one replication slot.
 				var pushing sync.Mutex
 				auditor.Push = func(ctx context.Context, options push.Options, e selection.Entry) push.Result {

@@ -104,8 +104,12 @@ func firstFew(names []string) string {
 }
 
 func (a *app) checkCloud(ctx context.Context, timeout time.Duration) error {
-	return a.withBoth(ctx, func(c config.Config, db *pg.DB, bucket *store.Bucket) error {
-		var err error
+	return a.withBucket(ctx, func(c config.Config, bucket *store.Bucket) error {
+		db, err := pg.Open(ctx, c.Source, c.Connections)
+		if err != nil {
+			return err
+		}
+		defer db.Close()
 		printStep := func(s canary.Step) {
 			if !a.json {
 				err = errors.Join(err, a.printLines(stepLines(s)...))

@@ -15,6 +15,8 @@ import (
 
 	"waybill.invalid/pusher/internal/check"
 	"waybill.invalid/pusher/internal/config"
+	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/source/postgres"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/store"
 )
@@ -123,15 +125,24 @@ func (a *app) withBucket(ctx context.Context, run func(config.Config, *store.Buc
 	return errors.Join(run(c, bucket), bucket.Close())
 }
 
+// openEngine prepares at most so many connections to the config's source. It does not connect yet.
+func openEngine(ctx context.Context, c config.Config, connections int) (source.Engine, error) {
+	db, err := pg.Open(ctx, c.Source, connections)
+	if err != nil {
+		return nil, err
+	}
+	return postgres.New(db), nil
+}
+
 // withBoth runs a command that needs the source as well.
-func (a *app) withBoth(ctx context.Context, run func(config.Config, *pg.DB, *store.Bucket) error) error {
+func (a *app) withBoth(ctx context.Context, run func(config.Config, source.Engine, *store.Bucket) error) error {
 	return a.withBucket(ctx, func(c config.Config, bucket *store.Bucket) error {
-		db, err := pg.Open(ctx, c.Source, c.Connections)
+		engine, err := openEngine(ctx, c, c.Connections)
 		if err != nil {
 			return err
 		}
-		defer db.Close()
-		return run(c, db, bucket)
+		defer engine.Close()
+		return run(c, engine, bucket)
 	})
 }
 

@@ -49,7 +49,11 @@ func (a *app) dbtCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				results, err := dbt.Write(out, project.Files(relations))
+				files, err := project.Files(relations)
+				if err != nil {
+					return err
+				}
+				results, err := dbt.Write(out, files)
 				if err != nil {
 					return err
 				}

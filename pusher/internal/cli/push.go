@@ -12,8 +12,6 @@ import (
 	"waybill.invalid/pusher/internal/push"
 	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source"
-	"waybill.invalid/pusher/internal/source/postgres"
-	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/shared/store"
 )
 
@@ -63,9 +61,9 @@ func (a *app) pushCommand() *cobra.Command {
 			options.Wait = w.duration()
 			options.Now = len(names) > 0 || ranged || options.Full || options.Confirm
 			ctx := command.Context()
-			return a.withBoth(ctx, func(c config.Config, db *pg.DB, bucket *store.Bucket) error {
-				p := push.New(c, postgres.New(db), bucket)
-				entries, err := namedEntries(ctx, c, db, bucket, names)
+			return a.withBoth(ctx, func(c config.Config, engine source.Engine, bucket *store.Bucket) error {
+				p := push.New(c, engine, bucket)
+				entries, err := namedEntries(ctx, c, engine, bucket, names)
 				if isUnreachable(ctx, err) && !options.DryRun {
 					return recordFailure(ctx, p, names, err)
 				}

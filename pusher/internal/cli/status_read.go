@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"waybill.invalid/pusher/internal/config"
-	"waybill.invalid/pusher/internal/source/postgres/pg"
+	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/pusher/internal/state"
 	"waybill.invalid/pusher/internal/status"
 	"waybill.invalid/shared/store"
@@ -22,10 +22,10 @@ func (a *app) readStatus(ctx context.Context, c config.Config, bucket *store.Buc
 	q.Configured = c.Tables
 	hasSource := c.Source != "" || os.Getenv("PGDATABASE") != "" || os.Getenv("PGSERVICE") != ""
 	if hasSource {
-		db, err := pg.Open(ctx, c.Source, 1)
+		engine, err := openEngine(ctx, c, 1)
 		if err == nil {
-			defer db.Close()
-			q.Source = lazySource(db)
+			defer engine.Close()
+			q.Source = lazySource(engine)
 		} else {
 			a.warnOfAnySource(ctx, err.Error())
 		}
@@ -50,7 +50,7 @@ func fromSeveralSources(tables []status.Table) bool {
 }
 
 // lazySource returns a source that connects only once it is asked.
-func lazySource(db *pg.DB) status.Source {
+func lazySource(db source.Database) status.Source {
 	ask := func(ctx context.Context) (status.Answer, error) {
 		ctx, cancel := context.WithTimeout(ctx, askTimeout)
 		defer cancel()

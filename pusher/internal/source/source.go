@@ -21,6 +21,8 @@ type Engine interface {
 	WithSnapshot(ctx context.Context, e selection.Entry, read func(context.Context, Snapshot) error) error
 	// OpenChangeLog returns the log that is kept for a bucket. No other pusher can open it until it is closed.
 	OpenChangeLog(ctx context.Context, bucket string) (ChangeLog, error)
+	// Close ends every connection.
+	Close()
 }
 
 // Database is what can be asked of an engine without reading a table.

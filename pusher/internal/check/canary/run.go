@@ -11,6 +11,7 @@ import (
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/push"
 	"waybill.invalid/pusher/internal/selection"
+	"waybill.invalid/pusher/internal/source/postgres"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
 	"waybill.invalid/pusher/internal/state"
 	"waybill.invalid/shared/batch"
@@ -143,9 +144,8 @@ func (run *canaryRun) ship(ctx context.Context, values []value) (string, error) 
 	entries := selection.Entries([]config.Table{{
 		Name: name, Relation: "canary", Target: run.target, Query: query(rows), Key: []string{"id"}, Types: types, Every: never,
 	}}, nil)
-	pusher := push.New(run.Config, run.DB, run.Bucket)
-	pusher.Options = run.options
-	result := pusher.Run(ctx, entries)[0]
+	pusher := push.New(run.Config, postgres.New(run.DB), run.Bucket)
+	result := pusher.Run(ctx, entries, run.options)[0]
 	run.options.Full = false
 	if err := errors.Join(result.Err, run.pause(ctx)); err != nil {
 		return "", err

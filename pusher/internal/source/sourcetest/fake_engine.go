@@ -41,6 +41,8 @@ func (e fakeEngine) OpenChangeLog(context.Context, string) (source.ChangeLog, er
 	return &fakeLog{db: e.db}, nil
 }
 
+func (fakeEngine) Close() {}
+
 // fakeSnapshot is a copy of the database.
 type fakeSnapshot struct {
 	db *Fake

@@ -46,7 +46,8 @@ func (t *fakeTable) SampleWindow(_ context.Context, w batch.Window, _ int64) (so
 func sampleOf(rows []storedRow, column string) source.Sample {
 	sample := source.Sample{Rows: int64(len(rows))}
 	for _, row := range rows {
-		switch position := row.integer(column); {
+		position := row.integer(column)
+		switch {
 		case column == "":
 		case position == Null:
 			sample.Nulls++
