@@ -26,6 +26,25 @@ func relation(name string, columns ...string) Relation {
 	return r
 }
 
+func filesOf(t rapid.TB, relations []Relation) []File {
+	files, err := project.Files(relations)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return files
+}
+
+func TestFreshnessIsSetOrTurnedOff(t *testing.T) {
+	unchecked := relation("unchecked", "id")
+	unchecked.Allowed = 0
+	sources := filesOf(t, []Relation{relation("checked", "id"), unchecked})[0].Text
+	for _, want := range []string{"warn_after: {count: 60, period: minute}", "error_after: {count: 120, period: minute}", "freshness: null"} {
+		if strings.Count(sources, want) != 1 {
+			t.Errorf("want %q once in\n%s", want, sources)
+		}
+	}
+}
+
 func TestTextStaysText(t *testing.T) {
 	pieces := []string{"{{", "}}", "{%", "%}", "{#", "{% endraw %}", "\n", "\r", `"`, "'", `\`, "`", ": ", " #", "- ", "null", "1e3", "\u2028", "\ufeff", "\x7f"}
 	hostile := rapid.Map(rapid.SliceOfN(rapid.OneOf(rapid.SampledFrom(pieces), rapid.StringN(1, 4, -1)), 1, 6),
@@ -40,7 +59,7 @@ func TestTextStaysText(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		r := relation(schema.TargetName(hostile.Draw(t, "table")), schema.ColumnName(hostile.Draw(t, "column")))
 		r.Description, r.Columns[0].Description = hostile.Draw(t, "comment"), hostile.Draw(t, "column's comment")
-		files := project.Files([]Relation{r})
+		files := filesOf(t, []Relation{r})
 		var parsed struct {
 			Sources []struct {
 				Tables []struct {
@@ -70,7 +89,7 @@ func TestNamesDifferOnAnyFileSystem(t *testing.T) {
 		relations = append(relations, relation(name, "id"))
 	}
 	seen := map[string]bool{}
-	for _, f := range project.Files(relations) {
+	for _, f := range filesOf(t, relations) {
 		if seen[strings.ToLower(f.Name)] || len(f.Name) > 255 {
 			t.Errorf("%s is taken or too long", f.Name)
 		}
@@ -106,7 +125,7 @@ func TestOnlyItsOwnUneditedFilesAreTouched(t *testing.T) {
 		must(os.WriteFile(path, []byte(text), 0o600))
 		return text
 	}
-	_, err := Write(dir, project.Files([]Relation{
+	_, err := Write(dir, filesOf(t, []Relation{
 		relation("edited", "a"), relation("crlf", "a"), relation("same", "a"), relation("gone", "a"), relation("gone_edited", "a"),
 	}))
 	must(err)
@@ -115,7 +134,7 @@ func TestOnlyItsOwnUneditedFilesAreTouched(t *testing.T) {
 	must(os.WriteFile(path("empty"), nil, 0o600))
 	must(os.Symlink(filepath.Join(dir, "elsewhere"), path("link")))
 
-	files := project.Files([]Relation{relation("edited", "b"), relation("crlf", "b"), relation("same", "a"), relation("empty", "b"), relation("link", "b")})
+	files := filesOf(t, []Relation{relation("edited", "b"), relation("crlf", "b"), relation("same", "a"), relation("empty", "b"), relation("link", "b")})
 	results, err := Write(dir, files)
 	must(err)
 	want := []Result{

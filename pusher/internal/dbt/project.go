@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -48,21 +47,26 @@ type File struct{ Name, Text string }
 const SourcesFile = "sources.yml"
 
 // Files returns sources.yml, models.yml and one base model for each relation.
-func (p Project) Files(relations []Relation) []File {
-	var sources, models strings.Builder
-	fmt.Fprintf(&sources, "version: 2\n\nsources:\n  - name: %s\n    database: %s\n    schema: %s\n    tables:\n",
-		strconv.Quote(p.Source), strconv.Quote(p.database()), strconv.Quote(p.schema()))
-	models.WriteString("version: 2\n\nmodels:\n")
-	var files []File
+func (p Project) Files(relations []Relation) ([]File, error) {
+	source := sourceYAML{Name: quoted(p.Source), Database: quoted(p.database()), Schema: quoted(p.schema())}
+	var (
+		models []nodeYAML
+		files  []File
+	)
 	for i, name := range names(relations) {
 		r := relations[i]
+		table := describe(name, r)
+		table.Identifier = literal(r.Name)
+		table.Config = p.freshness(r)
+		source.Tables = append(source.Tables, table)
+
 		model := "base_" + p.Source + "__" + name
-		fmt.Fprintf(&sources, "      - name: %s\n        identifier: %s\n%s%s",
-			strconv.Quote(name), text(r.Name), p.freshness(r), documentation(r, "        "))
-		fmt.Fprintf(&models, "  - name: %s\n%s", model, documentation(r, "    "))
+		models = append(models, describe(model, r))
 		files = append(files, File{model + ".sql", p.model(name, r)})
 	}
-	return append([]File{{SourcesFile, sources.String()}, {"models.yml", models.String()}}, files...)
+	sourcesFile, sourcesErr := propertiesYAML{Sources: []sourceYAML{source}}.file(SourcesFile)
+	modelsFile, modelsErr := propertiesYAML{Models: models}.file("models.yml")
+	return append([]File{sourcesFile, modelsFile}, files...), errors.Join(sourcesErr, modelsErr)
 }
 
 func (p Project) database() string {
@@ -77,36 +81,18 @@ func (p Project) schema() string {
 }
 
 // freshness asks the status view, since an idle table is fresh though none of its rows is.
-func (p Project) freshness(r Relation) string {
+func (p Project) freshness(r Relation) *configYAML {
 	if r.Allowed == 0 {
-		return "        config:\n          freshness: null\n"
+		return &configYAML{}
 	}
 	// A target has passed schema.CheckTarget, so it holds no quote, backslash or brace.
 	query := fmt.Sprintf("SELECT IFNULL(MAX(s.verified_through), TIMESTAMP_MICROS(0)) FROM `%s.%s.%sstatus` AS s WHERE s.target = '%s'",
 		p.database(), p.schema(), schema.Reserved, r.Target)
 	minutes := int64((r.Allowed + time.Minute - 1) / time.Minute)
-	return fmt.Sprintf(`        config:
-          loaded_at_query: %s
-          freshness:
-            warn_after: {count: %d, period: minute}
-            error_after: {count: %d, period: minute}
-`, strconv.Quote(query), minutes, 2*minutes)
-}
-
-func documentation(r Relation, indent string) string {
-	var yaml strings.Builder
-	describe := func(indent, description string) {
-		if description != "" {
-			yaml.WriteString(indent + "description: " + text(description) + "\n")
-		}
+	return &configYAML{
+		LoadedAtQuery: quoted(query),
+		Freshness:     &freshnessYAML{WarnAfter: ageYAML{minutes, "minute"}, ErrorAfter: ageYAML{2 * minutes, "minute"}},
 	}
-	describe(indent, r.Description)
-	yaml.WriteString(indent + "columns:\n")
-	for _, c := range r.Columns {
-		fmt.Fprintf(&yaml, "%s  - name: %s\n%[1]s    data_type: %[3]s\n%[1]s    quote: true\n", indent, text(c.Name), text(string(c.Type)))
-		describe(indent+"    ", c.Description)
-	}
-	return yaml.String()
 }
 
 // model needs no escaping, since BigQuery takes no name that could end its backticks or open a Jinja tag.
@@ -121,11 +107,6 @@ func (p Project) model(name string, r Relation) string {
 		sql += "WHERE _waybill_source." + schema.DeletedAtColumn + " IS NULL\n"
 	}
 	return sql
-}
-
-// text quotes a YAML value that dbt renders. Every Jinja tag opens with a brace, and Go's escapes are all YAML's too.
-func text(value string) string {
-	return strconv.Quote(strings.ReplaceAll(value, "{", "{{ '{' }}"))
 }
 
 // names returns a name for each relation that dbt and any file system take, and that differs from the others in more than letter case.
