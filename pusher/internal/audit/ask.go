@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"waybill.invalid/pusher/internal/problem"
 	"waybill.invalid/pusher/internal/state"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/store"
@@ -15,7 +16,7 @@ import (
 // strayAge is when a request counts as left behind by an audit that was killed.
 const strayAge = 7 * 24 * time.Hour
 
-var errNoAnswer = errors.New("no answer came in time: see that the function is deployed and up to date, or raise --timeout")
+var errNoAnswer = problem.New("no answer came in time", "see that the function is deployed and up to date, or raise --timeout")
 
 // ask stores a request, waits for its answer, and deletes it.
 func (p *pass) ask(ctx context.Context, request batch.Audit) (batch.Answer, error) {
@@ -28,26 +29,30 @@ func (p *pass) ask(ctx context.Context, request batch.Audit) (batch.Answer, erro
 	if err != nil {
 		return answer, fmt.Errorf("encode the audit: %w", err)
 	}
-	defer p.tidy(ctx, func(ctx context.Context) error { return p.Bucket.Delete(ctx, ref.Request()) })
+	defer p.tidy(ctx, func(ctx context.Context) error { return p.auditor.Bucket.Delete(ctx, ref.Request()) })
 
-	waiting, cancel := context.WithTimeout(ctx, p.Timeout)
+	waiting, cancel := context.WithTimeout(ctx, p.options.Timeout)
 	defer cancel()
 	// Each upload raises an event, in case the last was lost. A second invocation joins the first one's jobs.
 	var due time.Time
-	pause := min(p.Timeout/16, time.Minute)
+	pause := min(p.options.Timeout/16, time.Minute)
 	err = state.Poll(waiting, func() (bool, error) {
-		found, generation, err := store.Get[batch.Answer](waiting, p.Bucket, ref.Answer())
-		if answer = found; err != nil || generation != store.Absent || time.Now().Before(due) {
-			return generation != store.Absent, err
+		found, generation, err := store.Get[batch.Answer](waiting, p.auditor.Bucket, ref.Answer())
+		answer = found
+		answered := generation != store.Absent
+		if err != nil || answered || time.Now().Before(due) {
+			return answered, err
 		}
-		due, pause = time.Now().Add(pause), 2*pause
-		return false, p.Bucket.Put(waiting, ref.Request(), data)
+		due = time.Now().Add(pause)
+		pause *= 2
+		return false, p.auditor.Bucket.Put(waiting, ref.Request(), data)
 	})
 	p.billed += answer.BytesBilled
+	compared := err == nil && answer.Error == "" && answer.Broken == "" && !request.Hold
 	switch {
 	case err != nil && waiting.Err() != nil:
 		return answer, errNoAnswer
-	case err == nil && answer.Error == "" && answer.Broken == "" && !request.Hold && len(answer.Windows) != len(request.Windows):
+	case compared && len(answer.Windows) != len(request.Windows):
 		return answer, fmt.Errorf("%s has %d windows, but %d were asked about", ref.Answer(), len(answer.Windows), len(request.Windows))
 	default:
 		return answer, err
@@ -59,10 +64,10 @@ func (p *pass) discard(ctx context.Context, c *chunk) { p.tidy(ctx, c.parts.Disc
 
 func (p *pass) clearStrays(ctx context.Context) {
 	p.tidy(ctx, func(ctx context.Context) error {
-		requests, err := p.Bucket.List(ctx, batch.AuditsPrefix(p.entry.Target), "")
+		requests, err := p.auditor.Bucket.List(ctx, batch.AuditsPrefix(p.entry.Target), "")
 		for _, request := range requests {
 			if time.Since(request.Created) > strayAge {
-				err = errors.Join(err, p.Bucket.Delete(ctx, request.Name))
+				err = errors.Join(err, p.auditor.Bucket.Delete(ctx, request.Name))
 			}
 		}
 		return err
@@ -74,6 +79,6 @@ func (p *pass) tidy(ctx context.Context, remove func(context.Context) error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 15*time.Second)
 	defer cancel()
 	if err := remove(ctx); err != nil {
-		p.Log.WarnContext(ctx, "an audit's objects are left in the bucket for now", "table", p.entry.Name, "cause", err.Error())
+		p.auditor.Log.WarnContext(ctx, "an audit's objects are left in the bucket for now", "table", p.entry.Name, "cause", err.Error())
 	}
 }

@@ -48,10 +48,7 @@ type Auditor struct {
 	CheckLeaks func(context.Context, selection.Entry, state.State, source.Table) error
 	// Throttles are those that Push is held to as well.
 	Throttles part.Throttles
-	Options
-
-	// moment is read once in a run.
-	moment func() (source.Moment, error)
+	Options   Options
 }
 
 // parallelTables bounds the tables under way, each with a batch's worth of rows in the bucket.
@@ -59,13 +56,14 @@ const parallelTables = 8
 
 // Run audits the entries. One table's trouble does not stop the others.
 func (a *Auditor) Run(ctx context.Context, entries []selection.Entry) []Result {
-	a.moment = sync.OnceValues(func() (source.Moment, error) { return a.Engine.Now(ctx) })
+	// The present moment is read once in a run.
+	now := sync.OnceValues(func() (source.Moment, error) { return a.Engine.Now(ctx) })
 	results := make([]Result, len(entries))
 	var group errgroup.Group
 	group.SetLimit(parallelTables)
 	for i, e := range entries {
 		group.Go(func() error {
-			results[i] = a.audit(ctx, e)
+			results[i] = a.audit(ctx, e, now)
 			return nil
 		})
 	}
@@ -73,23 +71,24 @@ func (a *Auditor) Run(ctx context.Context, entries []selection.Entry) []Result {
 	return results
 }
 
-func (a *Auditor) audit(ctx context.Context, e selection.Entry) Result {
-	first := &pass{Auditor: a, entry: e}
+func (a *Auditor) audit(ctx context.Context, e selection.Entry, now func() (source.Moment, error)) Result {
+	first := &pass{auditor: a, options: a.Options, entry: e, now: now}
 	result := first.result(first.run(ctx))
-	if result.Outcome != Differs || !a.Repair {
+	if result.Outcome != Differs || !a.Options.Repair {
 		return result
 	}
 	spans := first.damaged()
 	if len(spans) == 0 {
 		return result
 	}
-	options := push.Options{Now: true, Wait: a.Timeout, Repair: map[string][]batch.Span{e.Target: spans}}
+	options := push.Options{Now: true, Wait: a.Options.Timeout, Repair: map[string][]batch.Span{e.Target: spans}}
 	if err := a.Push(ctx, options, e).Err; err != nil {
 		return result.failed(err)
 	}
-	second := &pass{Auditor: a, entry: e}
-	if a.Before == "" {
-		second.only, second.layout = spans, first.layout
+	second := &pass{auditor: a, options: a.Options, entry: e, now: now}
+	if a.Options.Before == "" {
+		second.only = spans
+		second.layout = first.layout
 	}
 	return result.afterRepair(second.result(second.run(ctx)))
 }

@@ -14,7 +14,8 @@ import (
 // certain to be no older than the baseline, and no newer than the snapshot.
 func (p *pass) hold(ctx context.Context, c *chunk) error {
 	request := c.request
-	request.ID, request.Hold = newID(), true
+	request.ID = newID()
+	request.Hold = true
 	answer, err := p.ask(ctx, request)
 	switch {
 	case err == nil && answer.Error != "":
@@ -30,15 +31,20 @@ func (p *pass) hold(ctx context.Context, c *chunk) error {
 // snapshot, so a row that is stored both before and after was in the snapshot, or is extra.
 func (p *pass) findExtras(ctx context.Context, c *chunk, first batch.Answer, verdicts []Window) error {
 	request := c.request
-	request.ID, request.Held, request.IgnoreLater, request.Totals, request.Windows = newID(), "", true, false, slices.Clone(request.Windows)
+	request.ID = newID()
+	request.Held = ""
+	request.IgnoreLater = true
+	request.Totals = false
+	request.Windows = slices.Clone(request.Windows)
 	for i := range verdicts {
 		request.Windows[i].Kept = true
-		verdicts[i].doubtful = c.readings[i].sent && first.Windows[i].Gone > 0 && !c.insertsOnly
+		verdicts[i].doubtful = c.observations[i].sent && first.Windows[i].Gone > 0 && !c.insertsOnly
 	}
 	if !slices.ContainsFunc(verdicts, func(w Window) bool { return w.doubtful }) {
 		return nil
 	}
-	if caughtUp, err := p.catchUp(ctx); err != nil || !caughtUp {
+	caughtUp, err := p.catchUp(ctx)
+	if err != nil || !caughtUp {
 		c.unjudged = "its changes could not be pushed and loaded, so extra rows cannot be told from deletes that are not pushed yet"
 		return err
 	}
@@ -46,7 +52,8 @@ func (p *pass) findExtras(ctx context.Context, c *chunk, first batch.Answer, ver
 	if err != nil {
 		return err
 	}
-	switch overtaken, err := p.overtaken(ctx, c.base); {
+	overtaken, err := p.overtaken(ctx, c.base)
+	switch {
 	case err != nil:
 		return err
 	case len(overtaken) > 0 || second.Broken != "":
@@ -55,13 +62,17 @@ func (p *pass) findExtras(ctx context.Context, c *chunk, first batch.Answer, ver
 		return refusal(second)
 	}
 	for i, found := range second.Windows {
-		if w := &verdicts[i]; w.doubtful {
-			before := w.Count()
-			if w.Extra, w.doubtful = found.Extra, false; len(request.Table.Key) == 0 {
-				w.Doubled = found.Doubled
-			}
-			w.unpushed -= w.Count() - before
+		w := &verdicts[i]
+		if !w.doubtful {
+			continue
 		}
+		before := w.Count()
+		w.doubtful = false
+		w.Extra = found.Extra
+		if len(request.Table.Key) == 0 {
+			w.Doubled = found.Doubled
+		}
+		w.unpushed -= w.Count() - before
 	}
 	return nil
 }
@@ -69,10 +80,11 @@ func (p *pass) findExtras(ctx context.Context, c *chunk, first batch.Answer, ver
 // catchUp pushes the table, and reports whether BigQuery then has every change that was committed before.
 func (p *pass) catchUp(ctx context.Context) (bool, error) {
 	// Damage can be why a push fails, so the audit goes on. The push has logged its cause.
-	if outcome := p.Push(ctx, push.Options{Now: true, Wait: p.Timeout}, p.entry).Outcome; outcome == push.Failed || outcome == push.Paused {
+	outcome := p.auditor.Push(ctx, push.Options{Now: true, Wait: p.options.Timeout}, p.entry).Outcome
+	if outcome == push.Failed || outcome == push.Paused {
 		return false, nil
 	}
-	pushed, err := state.Load(ctx, p.Bucket, p.entry.Target)
+	pushed, err := state.Load(ctx, p.auditor.Bucket, p.entry.Target)
 	if err != nil {
 		return false, err
 	}

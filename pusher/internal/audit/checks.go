@@ -15,7 +15,8 @@ func (p *pass) checkTotals(r *Result) bool {
 		r.note("the final table has %d unmarked rows, but the ledger records %d", t.Unmarked, t.RecordedUnmarked)
 	}
 	// A row whose mark was cleared is still there, as an extra or a double.
-	switch r.lostMarks = t.RecordedMarked-t.Marked > r.Extra.Rows+r.Doubled.Rows; {
+	r.lostMarks = t.RecordedMarked-t.Marked > r.Extra.Rows+r.Doubled.Rows
+	switch {
 	case r.lostMarks:
 		r.note("the final table has %d marked rows, but the ledger records %d: the source cannot give them back, so restore them by time travel, "+
 			"or accept the loss with `waybill push --full` and then `waybill retry --acknowledge`", t.Marked, t.RecordedMarked)
@@ -41,18 +42,19 @@ func (p *pass) unplaced() bool {
 // checkBefore fails a table of which a row below --before is not known to be in BigQuery.
 func (p *pass) checkBefore(r *Result, early int64) {
 	if early > 0 && p.entry.InsertsOnly {
-		r.note("rows below %s that are not pushed yet, or have updates that `inserts_only` does not follow: %d", p.Before, early)
+		r.note("rows below %s that are not pushed yet, or have updates that `inserts_only` does not follow: %d", p.options.Before, early)
 	} else if early > 0 {
-		r.note("rows below %s that are not pushed yet: %d; run `waybill push --wait`, then audit again", p.Before, early)
+		r.note("rows below %s that are not pushed yet: %d; run `waybill push --wait`, then audit again", p.options.Before, early)
 	}
 	if p.filtered {
-		r.note("`where:` leaves out rows below %s, so they are not in BigQuery", p.Before)
+		r.note("`where:` leaves out rows below %s, so they are not in BigQuery", p.options.Before)
 	}
 	applies := p.entry.Deletes == config.Apply
 	if applies {
 		r.note("under `deletes: apply`, rows that are purged from the source are deleted from BigQuery too: set `deletes: mark` first")
 	}
-	if r.OK = r.OK && early == 0 && !p.filtered && !applies && p.unjudged == ""; r.OK {
+	r.OK = r.OK && early == 0 && !p.filtered && !applies && p.unjudged == ""
+	if r.OK {
 		r.Horizon = p.horizon
 	} else if r.Outcome == Equal {
 		r.Outcome = Unjudged
@@ -67,7 +69,7 @@ func (p *pass) damaged() []batch.Span {
 			spans = append(spans, w.span)
 		}
 	}
-	// A repair accepts the table's count, so damage that only the count shows must be mended with it.
+	// A repair accepts the table's count, so damage that only the count shows must be repaired with it.
 	if p.broken != "" || p.unplaced() {
 		return batch.Everything(p.table)
 	}

@@ -16,25 +16,25 @@ import (
 // chunk is the windows that one snapshot reads, and one request asks about.
 type chunk struct {
 	base baseline
-	// windows are as the baseline stamps them. Both readings and the request's windows follow them.
-	windows  batch.Windows
-	readings []reading
-	request  batch.Audit
-	parts    *part.Set
+	// windows are as the baseline stamps them. Both observations and the request's windows follow them.
+	windows      batch.Windows
+	observations []observation
+	request      batch.Audit
+	parts        *part.Set
 	// unjudged says why no value, or not every column, is compared.
 	unjudged    string
 	insertsOnly bool
 	horizon     uint64
 }
 
-// reading is what the snapshot has shown of a window.
-type reading struct {
+// observation is what the snapshot has shown of a window.
+type observation struct {
 	// sent says that its rows are in the parts. Otherwise it is only counted.
 	sent bool
 	// changed says that a push would ship something of it.
 	changed bool
 	rows    int64
-	// early counts the rows below --before in a window that is owed.
+	// early counts the rows below --before in a window that is pending.
 	early int64
 }
 
@@ -42,11 +42,18 @@ func newID() string { return rand.Text()[:16] }
 
 // newChunk starts with a request that only counts, which needs nothing from the source.
 func (p *pass) newChunk(base baseline, windows batch.Windows) *chunk {
-	c := &chunk{base: base, windows: windows, readings: make([]reading, len(windows)), insertsOnly: p.entry.InsertsOnly}
+	c := &chunk{base: base, windows: windows, observations: make([]observation, len(windows)), insertsOnly: p.entry.InsertsOnly}
 	c.parts = p.newParts(base)
 	c.request = batch.Audit{
-		Version: batch.Version, ID: newID(), Lineage: base.Lineage, Target: base.Target, Batch: base.Batch, Table: base.Table,
-		Before: p.before, Unversioned: c.base.captured(), Totals: p.totals == nil,
+		Version:     batch.Version,
+		ID:          newID(),
+		Lineage:     base.Lineage,
+		Target:      base.Target,
+		Batch:       base.Batch,
+		Table:       base.Table,
+		Before:      p.before,
+		Unversioned: base.captured(),
+		Totals:      p.totals == nil,
 	}
 	for _, w := range windows {
 		c.request.Windows = append(c.request.Windows, batch.AuditWindow{Span: w.Span})
@@ -56,13 +63,16 @@ func (p *pass) newChunk(base baseline, windows batch.Windows) *chunk {
 
 func (p *pass) newParts(base baseline) *part.Set {
 	return &part.Set{
-		Bucket: p.Bucket, Ref: batch.Ref{Target: base.Target, Batch: base.Batch}, ManifestID: "audit" + newID(), Throttles: p.Throttles,
+		Bucket:     p.auditor.Bucket,
+		Ref:        batch.Ref{Target: base.Target, Batch: base.Batch},
+		ManifestID: "audit" + newID(),
+		Throttles:  p.auditor.Throttles,
 	}
 }
 
 // read takes a snapshot, after the baseline was read, and stores the rows that can be compared.
 func (p *pass) read(ctx context.Context, c *chunk) error {
-	return p.Engine.WithSnapshot(ctx, p.entry, func(ctx context.Context, s source.Snapshot) error {
+	return p.auditor.Engine.WithSnapshot(ctx, p.entry, func(ctx context.Context, s source.Snapshot) error {
 		// An earlier try may have met a lock.
 		if err := c.parts.Discard(ctx); err != nil {
 			return err
@@ -73,7 +83,7 @@ func (p *pass) read(ctx context.Context, c *chunk) error {
 			return err
 		}
 		// An audit uploads rows too.
-		if err := p.CheckLeaks(ctx, p.entry, c.base.state, opened); err != nil {
+		if err := p.auditor.CheckLeaks(ctx, p.entry, c.base.state, opened); err != nil {
 			return err
 		}
 		continuity := opened.Describe().Moment.History.Since(c.base.Origin, nil)
@@ -81,7 +91,7 @@ func (p *pass) read(ctx context.Context, c *chunk) error {
 			return errors.New("this is a different database than the last batch came from: see which one `source:` names")
 		}
 		if continuity == source.Lagging {
-			return fmt.Errorf("the standby is behind the last batch (%w)", errPassing)
+			return fmt.Errorf("the standby is behind the last batch (%w)", errTransient)
 		}
 		table, comparability := opened.Auditable(c.base.Manifest)
 		if continuity == source.Forked || !p.canCompare(c.base, table, comparability) {
@@ -113,7 +123,7 @@ func (p *pass) canCompare(base baseline, table source.Auditable, comparability s
 
 // readSnapshot can compare values only if the relation reads exactly as it did: its rows have no versions.
 func (p *pass) readSnapshot(ctx context.Context, c *chunk, table source.Auditable) error {
-	if p.Quick {
+	if p.options.Quick {
 		return nil
 	}
 	totals, err := table.ReadAll(ctx, c.parts)
@@ -127,41 +137,42 @@ func (p *pass) readSnapshot(ctx context.Context, c *chunk, table source.Auditabl
 		c.unjudged = "the snapshot has changed since it was pushed, so its rows were only counted: push it, then audit again"
 		return nil
 	}
-	c.readings[0], c.request.Windows[0].Kept = reading{sent: true, rows: totals.Rows}, true
-	c.request.Table, c.request.Parts = table.Describe().Shape, c.parts.Stored()
+	c.observations[0] = observation{sent: true, rows: totals.Rows}
+	c.request.Windows[0].Kept = true
+	c.request.Table = table.Describe().Shape
+	c.request.Parts = c.parts.Stored()
 	return nil
 }
 
 func (p *pass) readWindows(ctx context.Context, c *chunk, table source.Auditable) error {
-	if p.Quick && c.base.captured() {
+	if p.options.Quick && c.base.captured() {
 		return nil
 	}
-	stamps, err := table.Diff(ctx, c.windows)
+	deltas, err := table.Diff(ctx, c.windows)
 	if err != nil {
 		return err
 	}
 	steady := table.Describe().SteadyValues
 	var sent batch.Windows
 	for i, w := range c.windows {
-		now := stamps[w.Span]
+		now := deltas[w.Span]
 		if w.Pending == "" && now.Stamp != w.Stamp && !steady {
 			// Any of its rows may have changed under its old version.
 			w.Pending = batch.PendingValues
 			c.windows[i] = w
 			c.unjudged = "a change to values that depend on other tables may not be pushed yet, so some rows were only counted"
 		}
-		r := reading{sent: !p.Quick && w.Pending == "", changed: w.Pending != "" || (now.Stamp != w.Stamp && !c.base.captured()), rows: now.Rows}
-		switch c.readings[i] = r; {
-		case !r.sent:
-			continue
-		case c.base.captured():
-			c.request.Windows[i] = auditWindow(w, table.VersionsAfter(w, c.base.state.OffsetAfter(c.base.Manifest)))
-		default:
-			c.request.Windows[i] = auditWindow(w, table.VersionsSince(w, now))
-			c.request.Windows[i].Kept = !now.KeysLeft
-			c.request.Windows[i].Closed = now.Change == source.Updated && !w.CountStale
+		seen := observation{
+			sent:    !p.options.Quick && w.Pending == "",
+			changed: w.Pending != "" || (now.Stamp != w.Stamp && !c.base.captured()),
+			rows:    now.Rows,
 		}
-		if r.rows > 0 {
+		c.observations[i] = seen
+		if !seen.sent {
+			continue
+		}
+		c.request.Windows[i] = c.base.auditWindow(table, w, now)
+		if seen.rows > 0 {
 			sent = append(sent, w)
 		}
 	}
@@ -173,12 +184,25 @@ func (p *pass) readWindows(ctx context.Context, c *chunk, table source.Auditable
 	if err := table.ReadVersioned(ctx, sent, c.parts); err != nil {
 		return err
 	}
-	c.request.Table, c.request.Parts = table.Describe().Shape, c.parts.Stored()
+	c.request.Table = table.Describe().Shape
+	c.request.Parts = c.parts.Stored()
 	return table.CheckUnaltered(ctx)
 }
 
-func auditWindow(w batch.Window, newer source.Versions) batch.AuditWindow {
-	return batch.AuditWindow{Span: w.Span, Since: newer.First, Recent: newer.Count}
+// auditWindow says what the source can prove of a window's changes since the baseline.
+func (b baseline) auditWindow(table source.Auditable, w batch.Window, now source.Delta) batch.AuditWindow {
+	if b.captured() {
+		newer := table.VersionsAfter(w, b.state.OffsetAfter(b.Manifest))
+		return batch.AuditWindow{Span: w.Span, Since: newer.First, Recent: newer.Count}
+	}
+	newer := table.VersionsSince(w, now)
+	return batch.AuditWindow{
+		Span:   w.Span,
+		Since:  newer.First,
+		Recent: newer.Count,
+		Kept:   !now.KeysLeft,
+		Closed: now.Change == source.Updated && !w.CountStale,
+	}
 }
 
 // countEarly counts the rows below --before that the comparison will not see.
@@ -187,12 +211,12 @@ func (p *pass) countEarly(ctx context.Context, c *chunk, table source.Auditable)
 	for i := range clipped {
 		clipped[i].To = min(clipped[i].To, *p.before)
 	}
-	stamps, err := table.Diff(ctx, clipped.Where(func(w batch.Window) bool { return w.Pending != "" }))
+	deltas, err := table.Diff(ctx, clipped.Where(func(w batch.Window) bool { return w.Pending != "" }))
 	if err != nil {
 		return err
 	}
 	for i, w := range clipped {
-		c.readings[i].early = stamps[w.Span].Rows
+		c.observations[i].early = deltas[w.Span].Rows
 	}
 	filtered, err := table.FiltersOut(ctx, clipped.Spans())
 	p.filtered = p.filtered || filtered

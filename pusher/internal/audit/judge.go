@@ -26,23 +26,31 @@ type Window struct {
 func (c *chunk) judge(answer batch.Answer) ([]Window, error) {
 	verdicts := make([]Window, len(c.windows))
 	for i, shipped := range c.windows {
-		found, read := answer.Windows[i], c.readings[i]
+		found := answer.Windows[i]
+		seen := c.observations[i]
 		w := Window{
-			Range: shipped.Describe(c.base.Table.Axis()), Damage: found.Damage,
-			span: shipped.Span, rows: found.Stored, changed: read.changed,
+			Range:   shipped.Describe(c.base.Table.Axis()),
+			Damage:  found.Damage,
+			span:    shipped.Span,
+			rows:    found.Stored,
+			changed: seen.changed,
 		}
 		switch {
-		case read.sent && found.Source != read.rows:
-			return nil, fmt.Errorf("%w: window %s has %d rows, but %d were compared", source.ErrInterrupted, w.Range, read.rows, found.Source)
-		case read.sent:
-			w.unpushed, w.early = found.Unpushed+found.Gone, found.Early
+		case seen.sent && found.Source != seen.rows:
+			return nil, fmt.Errorf("%w: window %s has %d rows, but %d were compared", source.ErrInterrupted, w.Range, seen.rows, found.Source)
+		case seen.sent:
+			w.unpushed = found.Unpushed + found.Gone
+			w.early = found.Early
 		case shipped.Pending != "":
-			w.unpushed, w.early = read.rows, read.early
+			w.unpushed = seen.rows
+			w.early = seen.early
 		}
 		switch {
 		case c.insertsOnly:
 			// Its updates and deletes are not followed, so only a key that is absent shows damage.
-			w.unpushed, w.early, w.Damage = found.Unpushed, w.early+found.EarlyDifferent, batch.Damage{Missing: found.Missing}
+			w.unpushed = found.Unpushed
+			w.early += found.EarlyDifferent
+			w.Damage = batch.Damage{Missing: found.Missing}
 		case !c.base.captured() && (shipped.Pending == "" || shipped.Pending == batch.PendingValues):
 			w.holdTo(shipped, found)
 		}

@@ -5,9 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
-
-	"github.com/googleapis/gax-go/v2"
 
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/selection"
@@ -19,8 +16,10 @@ import (
 
 // pass goes once over a table's windows. Pushes may cut and join them meanwhile.
 type pass struct {
-	*Auditor
-	entry selection.Entry
+	auditor *Auditor
+	options Options
+	entry   selection.Entry
+	now     func() (source.Moment, error)
 	// only, if set, limits the pass. Like done, it holds only for the layout that it was found under.
 	only   []batch.Span
 	layout string
@@ -42,9 +41,6 @@ type pass struct {
 	billed  int64
 }
 
-// errPassing marks trouble after which a chunk is worth trying again.
-var errPassing = errors.New("this may pass")
-
 func (p *pass) run(ctx context.Context) error {
 	if p.entry.Err != nil {
 		return p.checkRetired(ctx)
@@ -53,36 +49,20 @@ func (p *pass) run(ctx context.Context) error {
 		return err
 	}
 	p.clearStrays(ctx)
-	const tries = 5
-	for failures, progressed := 0, time.Now(); ; {
-		more, err := p.next(ctx)
-		passing := errors.Is(err, errPassing) || errors.Is(err, source.ErrInterrupted)
-		switch failures++; {
-		case ctx.Err() != nil:
-			return errors.New("stopped before it was done")
-		case err == nil && !more:
-			return nil
-		case err == nil:
-			failures, progressed = 0, time.Now()
-			continue
-		case errors.Is(err, errNotYet) && time.Since(progressed) > p.Timeout:
-			return errors.New("pushes kept changing the windows while they were compared: audit between pushes, or raise --timeout")
-		case errors.Is(err, errNotYet) && failures >= tries && p.blocked != nil:
-			return state.BlockedError{Failure: *p.blocked}
-		case !errors.Is(err, errNotYet) && (!passing || failures >= tries):
+	for {
+		more, err := p.nextWithRetries(ctx)
+		if err != nil || !more {
 			return err
 		}
-		p.Log.InfoContext(ctx, "comparing again", "table", p.entry.Name, "cause", err.Error())
-		_ = gax.Sleep(ctx, 100*time.Millisecond<<min(failures, 9)) // the next round notices a signal
 	}
 }
 
 // checkRetired returns why the entry cannot be read, unless a person has accepted that the table is gone.
 func (p *pass) checkRetired(ctx context.Context) error {
-	if !errors.Is(p.entry.Err, selection.ErrVanished) || p.Before != "" {
+	if !errors.Is(p.entry.Err, selection.ErrVanished) || p.options.Before != "" {
 		return p.entry.Err
 	}
-	standing, err := p.Bucket.Standing(ctx, p.entry.Target)
+	standing, err := p.auditor.Bucket.Standing(ctx, p.entry.Target)
 	if err != nil || !standing.Heartbeat.Retired {
 		return errors.Join(p.entry.Err, err)
 	}
@@ -92,15 +72,15 @@ func (p *pass) checkRetired(ctx context.Context) error {
 
 // checkOwner keeps the audit out of another database's target.
 func (p *pass) checkOwner(ctx context.Context) error {
-	now, err := p.moment()
+	now, err := p.now()
 	if err != nil {
 		return err
 	}
-	s, err := state.Load(ctx, p.Bucket, p.entry.Target)
+	s, err := state.Load(ctx, p.auditor.Bucket, p.entry.Target)
 	if err != nil {
 		return err
 	}
-	return s.CheckOwner(state.SourceOf(p.Engine, now), p.entry.Name)
+	return s.CheckOwner(state.SourceOf(p.auditor.Engine, now), p.entry.Name)
 }
 
 // next compares one chunk, and reports whether there may be another.
@@ -115,11 +95,13 @@ func (p *pass) next(ctx context.Context) (bool, error) {
 		return false, fmt.Errorf("the table has never landed in BigQuery: %s", whyNotLanded(base.state, p.entry.Paused))
 	}
 	if p.layout != base.Origin.Layout {
-		p.only, p.done, p.layout = nil, nil, base.Origin.Layout
+		p.only = nil
+		p.done = nil
+		p.layout = base.Origin.Layout
 	}
 	p.table = base.Table
-	if p.Before != "" {
-		position, err := config.ParseBound(base.Table, "--before", p.Before)
+	if p.options.Before != "" {
+		position, err := config.ParseBound(base.Table, "--before", p.options.Before)
 		if err != nil {
 			return false, err
 		}
@@ -131,7 +113,7 @@ func (p *pass) next(ctx context.Context) (bool, error) {
 	}
 	c := p.newChunk(base, windows)
 	defer p.discard(ctx, c)
-	if base.captured() && !p.Quick {
+	if base.captured() && !p.options.Quick {
 		if err := p.hold(ctx, c); err != nil {
 			return false, err
 		}
@@ -156,19 +138,25 @@ func (p *pass) choose(windows batch.Windows) batch.Windows {
 	)
 	for _, w := range windows {
 		isDone := slices.ContainsFunc(covered, func(s batch.Span) bool { return s.Null == w.Null && s.From <= w.From && w.To <= s.To })
-		if isDone || (p.only != nil && !w.OverlapsAny(p.only)) || (p.before != nil && !w.Overlaps(p.early())) {
+		if isDone || !p.wants(w) {
 			continue
 		}
-		if len(chosen) == batch.MaxAuditWindows || (rows >= p.Config.BatchRows && !p.Quick) {
+		if len(chosen) == batch.MaxAuditWindows || (rows >= p.auditor.Config.BatchRows && !p.options.Quick) {
 			break
 		}
-		chosen, rows = append(chosen, w), rows+w.Rows
+		chosen = append(chosen, w)
+		rows += w.Rows
 	}
 	return chosen
 }
 
-// early returns the span below --before.
-func (p *pass) early() batch.Span { return batch.Span{From: batch.Lowest, To: *p.before} }
+// wants reports whether a window lies within the limits of the pass.
+func (p *pass) wants(w batch.Window) bool {
+	if p.only != nil && !w.OverlapsAny(p.only) {
+		return false
+	}
+	return p.before == nil || w.Overlaps(batch.Span{From: batch.Lowest, To: *p.before})
+}
 
 // compare has the function compare a chunk, and keeps the verdicts on the windows that no later batch has touched.
 func (p *pass) compare(ctx context.Context, c *chunk) error {
@@ -177,7 +165,8 @@ func (p *pass) compare(ctx context.Context, c *chunk) error {
 		return err
 	}
 	overtaken, err := p.overtaken(ctx, c.base)
-	switch compared := answer.Error == "" && answer.Broken == ""; {
+	compared := answer.Error == "" && answer.Broken == ""
+	switch {
 	case err != nil:
 		return err
 	case !compared && len(overtaken) > 0:
@@ -188,7 +177,8 @@ func (p *pass) compare(ctx context.Context, c *chunk) error {
 	if c.request.Totals {
 		p.totals = answer.Totals
 	}
-	if p.broken = answer.Broken; p.broken != "" {
+	p.broken = answer.Broken
+	if p.broken != "" {
 		return nil
 	}
 	verdicts, err := c.judge(answer)
@@ -211,13 +201,6 @@ func (p *pass) compare(ctx context.Context, c *chunk) error {
 	if p.horizon == 0 || c.horizon < p.horizon {
 		p.horizon = c.horizon
 	}
-	p.Log.InfoContext(ctx, "windows compared", "table", p.entry.Name, "batch", c.base.Batch, "windows", len(verdicts))
+	p.auditor.Log.InfoContext(ctx, "windows compared", "table", p.entry.Name, "batch", c.base.Batch, "windows", len(verdicts))
 	return nil
-}
-
-func refusal(answer batch.Answer) error {
-	if answer.Transient {
-		return fmt.Errorf("%s (%w)", answer.Error, errPassing)
-	}
-	return errors.New(answer.Error)
 }

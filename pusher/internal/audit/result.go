@@ -56,7 +56,11 @@ func (r *Result) note(format string, args ...any) {
 }
 
 func (r Result) failed(err error) Result {
-	r.Outcome, r.OK, r.Horizon, r.Err, r.Error = Failed, false, 0, err, err.Error()
+	r.Outcome = Failed
+	r.OK = false
+	r.Horizon = 0
+	r.Err = err
+	r.Error = err.Error()
 	return r
 }
 
@@ -66,7 +70,9 @@ func (p *pass) result(err error) Result {
 	var early, changed int64
 	slices.SortStableFunc(p.done, func(a, b Window) int { return cmp.Compare(a.span.From, b.span.From) })
 	for _, w := range p.done {
-		r.Rows, r.Unpushed, early = r.Rows+w.rows, r.Unpushed+w.unpushed, early+w.early
+		r.Rows += w.rows
+		r.Unpushed += w.unpushed
+		early += w.early
 		if w.changed {
 			changed++
 		}
@@ -84,7 +90,7 @@ func (p *pass) result(err error) Result {
 			r.note("%s", text)
 		}
 	}
-	if p.Quick && changed > 0 {
+	if p.options.Quick && changed > 0 {
 		r.note("windows with changes that are not pushed yet: %d", changed)
 	}
 	if p.blocked != nil {
@@ -103,7 +109,8 @@ func (p *pass) result(err error) Result {
 	default:
 		r.Outcome = Equal
 	}
-	if r.OK = intact; p.Before != "" {
+	r.OK = intact
+	if p.options.Before != "" {
 		p.checkBefore(&r, early)
 	}
 	return r
@@ -167,7 +174,9 @@ func (r Result) afterRepair(again Result) Result {
 	case again.Err != nil:
 		return r.failed(again.Err)
 	case again.Outcome != Differs && !r.lostMarks:
-		r.Outcome, r.OK, r.Horizon = Repaired, again.OK, again.Horizon
+		r.Outcome = Repaired
+		r.OK = again.OK
+		r.Horizon = again.Horizon
 	}
 	return r
 }
