@@ -1,7 +1,14 @@
 package e2e
 
 import (
+	"bytes"
+	"encoding/json"
+	"flag"
 	"fmt"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,6 +19,29 @@ import (
 
 // firstRelease wrote bucket format 1.
 const firstRelease = "2d44ecf"
+
+var documentsFile = flag.String("documents", "", "write what the release has stored to this file, as in shared/batch/testdata")
+
+// keepDocuments writes each target's heartbeat, progress, and newest manifest and receipt, one to a line.
+func keepDocuments(t *testing.T, r *rig.Rig, file string) {
+	newest := map[string]string{}
+	for _, name := range r.List("") {
+		if strings.HasSuffix(name, ".json") {
+			newest[regexp.MustCompile(`\d{12}`).ReplaceAllString(name, "")] = name
+		}
+	}
+	var lines bytes.Buffer
+	for _, name := range slices.Sorted(maps.Values(newest)) {
+		lines.WriteString(name + " ")
+		if err := json.Compact(&lines, r.Read(name)); err != nil {
+			t.Fatal(err)
+		}
+		lines.WriteString("\n")
+	}
+	if err := os.WriteFile(file, lines.Bytes(), 0o600); err != nil {
+		t.Fatal(err)
+	}
+}
 
 func TestUpgradeLosesNothingAndShipsNothingAgain(t *testing.T) {
 	tables := map[string]string{
@@ -53,6 +83,9 @@ func TestUpgradeLosesNothingAndShipsNothingAgain(t *testing.T) {
 		shipped[target] = batches(r, target)
 	}
 
+	if *documentsFile != "" {
+		keepDocuments(t, r, *documentsFile)
+	}
 	r.UpgradeFunctions()
 	r.Release()
 	r.UpgradePusher()
