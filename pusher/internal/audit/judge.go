@@ -28,6 +28,10 @@ func (c *chunk) judge(answer batch.Answer) ([]Window, error) {
 	for i, shipped := range c.windows {
 		found := answer.Windows[i]
 		seen := c.observations[i]
+		if !seen.sent {
+			// Without the source's rows, every stored one looks gone.
+			found.Gone = 0
+		}
 		w := Window{
 			Range:   shipped.Describe(c.base.Table.Axis()),
 			Damage:  found.Damage,
