@@ -70,8 +70,8 @@ for errors.Is(err, store.ErrChanged) {
 		table: "by_key", steps: repeat(2, "garble value", "settle", "catch up"), verdict: "altered",
 	},
 	{
-		name: "slot_order", program: pusherSource, file: "pusher/internal/source/postgres/changelog.go",
-		old: "s.log.slot.Read(ctx, s.Snapshot, s.feeds)", new: "s.log.slot.Read(ctx, s.Snapshot, s.feeds); _ = s.log.slot.Confirm(ctx, s.reached.LSN)",
+		name: "slot_order", program: pusherSource, file: "pusher/internal/source/postgres/stream.go",
+		old: "s.stream.slot.Read(ctx, s.Snapshot, s.feeds)", new: "s.stream.slot.Read(ctx, s.Snapshot, s.feeds); _ = s.stream.slot.Confirm(ctx, s.reached.LSN)",
 		table: "streamed", steps: repeat(2, "kill at commit", "catch up"), verdict: "with no alert: lost",
 	},
 }

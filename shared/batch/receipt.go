@@ -34,7 +34,7 @@ type Receipt struct {
 	// Gap is the manifest's.
 	Gap bool `json:"gap,omitempty"`
 
-	// Range spells the shipped windows for people.
+	// Range describes the shipped windows for people.
 	Range       string `json:"range,omitempty"`
 	SourceRows  int64  `json:"source_rows"`
 	ShippedRows int64  `json:"shipped_rows"`
@@ -53,11 +53,11 @@ type Receipt struct {
 	FinishedAt time.Time `json:"finished_at,omitzero"`
 }
 
-// Remedy says what can mend a failure.
+// Remedy says what can put a failure right.
 type Remedy string
 
 const (
-	// Wait is for a service that was down: the sweeper starts a fresh round.
+	// Wait is for a service that was down: the sweeper starts its attempts again.
 	Wait Remedy = "wait"
 	// Retry is for a cause that a person must remove before uploading the manifest again.
 	Retry Remedy = "retry"

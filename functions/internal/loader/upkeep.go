@@ -13,7 +13,7 @@ import (
 	"waybill.invalid/shared/store"
 )
 
-// Tend does for a table what no event will: it starts a fresh round after an
+// Tend does for a table what no event will: it starts its attempts again after an
 // outage, applies batches whose event was lost, and checks an idle table against the ledger.
 func (l *Loader) Tend(ctx context.Context, target string) error {
 	t := &table{Loader: l, target: target, sweeping: true}

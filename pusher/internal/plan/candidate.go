@@ -82,7 +82,7 @@ func (p *planner) diff(ctx context.Context, candidates []*candidate) error {
 func (p *planner) judge(old batch.Window, now source.Delta) verdict {
 	v := judge(old, now)
 	if p.request.Captured {
-		// The change log has written to the window, and has followed its deletes.
+		// The change stream has written to the window, and has followed its deletes.
 		v.content = batch.AllRows
 		v.keysLeft = false
 		v.mayHaveDeletes = false

@@ -44,7 +44,7 @@ type Policy struct {
 	RecheckEvery time.Duration
 	// RecheckAllBelow is the number of rows up to which every run restamps the whole table.
 	RecheckAllBelow int64
-	// Captured says that a change log keeps the shipped windows up to date, and has written to the pending ones too.
+	// Captured says that a change stream keeps the shipped windows up to date, and has written to the pending ones too.
 	Captured bool
 	// MaySketch lets the batch sketch keys rather than list them.
 	MaySketch bool

@@ -12,7 +12,7 @@ import (
 	"waybill.invalid/shared/schema"
 )
 
-// advance moves the change log to the oldest offset that any of the config's tables still needs, in this run or not.
+// advance moves the change stream to the oldest offset that any of the config's tables still needs, in this run or not.
 func (c *capture) advance(ctx context.Context) error {
 	p := c.pusher
 	entries, err := Entries(ctx, p.Config.Tables, p.Engine, p.Bucket)
@@ -40,7 +40,7 @@ func (c *capture) advance(ctx context.Context) error {
 			}
 		}
 	}
-	return c.log.Confirm(ctx, needed)
+	return c.stream.Confirm(ctx, needed)
 }
 
 func (c *capture) stateOf(ctx context.Context, target string) (state.State, error) {

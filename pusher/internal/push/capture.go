@@ -13,10 +13,10 @@ import (
 	"waybill.invalid/shared/batch"
 )
 
-// capture is the mode of the run's `cdc` tables. They share the change log, and in each attempt one snapshot.
+// capture is the strategy of the run's `cdc` tables. They share the change stream, and in each attempt one snapshot.
 //
 // The order of a turn is what makes it safe: commit the batches, store the
-// heartbeats that say how far idle tables have held, and only then advance the log.
+// heartbeats that say how far idle tables have held, and only then advance the stream.
 type capture struct {
 	pusher    *Pusher
 	committer committer
@@ -24,9 +24,9 @@ type capture struct {
 	// follows says that another run comes at once, so this one need not wait for a locked table.
 	follows bool
 
-	// log is nil while it is not open.
-	log source.ChangeLog
-	// lost says that the log has turned out unreadable.
+	// stream is nil while it is not open.
+	stream source.Stream
+	// lost says that the stream has turned out unreadable.
 	lost bool
 	// diverged holds the offsets that have turned out not to be in the server's history.
 	diverged []batch.Offset
@@ -36,22 +36,22 @@ type capture struct {
 
 func newCapturedGroup(p *Pusher, tables []*table, options Options) *group {
 	c := &capture{pusher: p, committer: committerFor(p, options), tables: tables, follows: options.Follow}
-	return &group{name: "the cdc tables", pusher: p, tables: tables, mode: c}
+	return &group{name: "the cdc tables", pusher: p, tables: tables, strategy: c}
 }
 
 func (c *capture) open(ctx context.Context) error {
 	c.close(ctx)
-	log, err := c.committer.openChangeLog(ctx)
+	stream, err := c.committer.openStream(ctx)
 	if err != nil {
 		return err
 	}
-	c.log = log
-	err = log.Look(ctx)
-	if !c.lost && !errors.Is(err, source.ErrLogLost) {
+	c.stream = stream
+	err = stream.Look(ctx)
+	if !c.lost && !errors.Is(err, source.ErrStreamLost) {
 		return err
 	}
 	c.lost = false
-	if err := log.Renew(ctx); err != nil {
+	if err := stream.Renew(ctx); err != nil {
 		return err
 	}
 	c.pusher.Log.WarnContext(ctx, "the replication slot is lost: making a new one, and copying its tables afresh")
@@ -59,9 +59,9 @@ func (c *capture) open(ctx context.Context) error {
 }
 
 func (c *capture) close(ctx context.Context) {
-	if c.log != nil {
-		c.log.Close(ctx)
-		c.log = nil
+	if c.stream != nil {
+		c.stream.Close(ctx)
+		c.stream = nil
 	}
 }
 
@@ -70,7 +70,7 @@ func (c *capture) toRead() []*table {
 	return slices.DeleteFunc(slices.Clone(c.tables), func(t *table) bool { return t.work.stage != toRead })
 }
 
-func (c *capture) withSnapshot(ctx context.Context, read func(context.Context, snapshot) error) error {
+func (c *capture) withSnapshot(ctx context.Context, read func(context.Context, steps) error) error {
 	c.leaveOutFailed()
 	captured, err := c.subscribe(ctx)
 	if err != nil {
@@ -81,11 +81,11 @@ func (c *capture) withSnapshot(ctx context.Context, read func(context.Context, s
 	for _, t := range c.toRead() {
 		entries = append(entries, t.entry)
 	}
-	err = c.log.WithSnapshot(ctx, entries, func(ctx context.Context, s source.LogSnapshot) error {
-		return read(ctx, &capturedSnapshot{capture: c, source: s, tables: captured})
+	err = c.stream.WithSnapshot(ctx, entries, func(ctx context.Context, s source.StreamSnapshot) error {
+		return read(ctx, &capturedSteps{capture: c, source: s, tables: captured})
 	})
 	c.noteContended(err)
-	if errors.Is(err, source.ErrLogLost) {
+	if errors.Is(err, source.ErrStreamLost) {
 		c.lost = true
 		return errors.Join(source.ErrInterrupted, err)
 	}
@@ -104,7 +104,7 @@ func (c *capture) leaveOutFailed() {
 	}
 }
 
-// subscribe asks the log which tables can go on from their offsets.
+// subscribe asks the stream which tables can go on from their offsets.
 func (c *capture) subscribe(ctx context.Context) (cdcTables, error) {
 	tables := c.toRead()
 	subscribers := make([]source.Subscriber, len(tables))
@@ -114,7 +114,7 @@ func (c *capture) subscribe(ctx context.Context) (cdcTables, error) {
 			subscribers[i].Offset = nil
 		}
 	}
-	answers, err := c.log.Subscribe(ctx, subscribers)
+	answers, err := c.stream.Subscribe(ctx, subscribers)
 	if err != nil {
 		return nil, err
 	}
@@ -136,7 +136,7 @@ func (c *capture) finish(ctx context.Context, failure error) bool {
 	locked := c.postponeLocked(ctx)
 	if c.record(ctx, failure) && failure == nil {
 		if err := c.advance(ctx); err != nil {
-			c.recordStuckLog(ctx, err)
+			c.recordStuckStream(ctx, err)
 		}
 	}
 	c.close(ctx)
@@ -156,8 +156,8 @@ func (c *capture) record(ctx context.Context, failure error) bool {
 		if t.work.stage == postponed {
 			return
 		}
-		if c.log != nil {
-			t.state.Heartbeat.RetainedWAL = c.log.Retained()
+		if c.stream != nil {
+			t.state.Heartbeat.RetainedWAL = c.stream.Retained()
 		}
 		if !t.record(ctx, failure) {
 			missing.Store(true)
@@ -166,8 +166,8 @@ func (c *capture) record(ctx context.Context, failure error) bool {
 	return !missing.Load()
 }
 
-// recordStuckLog stores the heartbeats again, so that `status` shows why the server keeps its log.
-func (c *capture) recordStuckLog(ctx context.Context, cause error) {
+// recordStuckStream stores the heartbeats again, so that `status` shows why the server keeps old changes.
+func (c *capture) recordStuckStream(ctx context.Context, cause error) {
 	cause = fmt.Errorf("the changes are shipped, but the slot was not advanced and keeps WAL: %w", cause)
 	inParallel(c.tables, func(t *table) {
 		if t.work.stage == done {

@@ -2,7 +2,9 @@ package push
 
 import (
 	"errors"
+	"net/http"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"waybill.invalid/pusher/internal/plan"
@@ -13,12 +15,12 @@ import (
 	"waybill.invalid/shared/schema"
 )
 
-// retained returns how many commits the change log keeps.
+// retained returns how many commits the change stream keeps.
 func (f *fixture) retained() int64 {
-	log, err := f.db.Engine().OpenChangeLog(f.Context(), sourcetest.BucketName)
+	stream, err := f.db.Engine().OpenStream(f.Context(), sourcetest.BucketName)
 	sourcetest.Must(f, err)
-	defer log.Close(f.Context())
-	return log.Retained()
+	defer stream.Close(f.Context())
+	return stream.Retained()
 }
 
 func twoCapturedTables(t *testing.T) *fixture {
@@ -31,7 +33,7 @@ func twoCapturedTables(t *testing.T) *fixture {
 	return f
 }
 
-func TestTheLogKeepsWhatATableLeftOutStillNeeds(t *testing.T) {
+func TestTheStreamKeepsWhatATableLeftOutStillNeeds(t *testing.T) {
 	for name, leaveOut := range map[string]func(*fixture) []selection.Entry{
 		"failing": func(f *fixture) []selection.Entry {
 			f.db.Fail("other", errors.New("out of order"))
@@ -50,11 +52,11 @@ func TestTheLogKeepsWhatATableLeftOutStillNeeds(t *testing.T) {
 			f.load("t")
 			f.wantCopied("t")
 			if f.retained() != 2 {
-				t.Errorf("the log keeps %d commits, want 2", f.retained())
+				t.Errorf("the stream keeps %d commits, want 2", f.retained())
 			}
 			f.push(Options{}, Unchanged)
 			if batches := f.load("other"); batches[len(batches)-1].Gap || f.retained() != 0 {
-				t.Errorf("the log keeps %d commits after %+v", f.retained(), batches)
+				t.Errorf("the stream keeps %d commits after %+v", f.retained(), batches)
 			}
 			f.wantCopied("other")
 		})
@@ -78,14 +80,14 @@ func TestALockedTableGoesLast(t *testing.T) {
 	}
 }
 
-func TestALostLogIsAGapAndAFreshCopy(t *testing.T) {
+func TestALostStreamIsAGapAndAFreshCopy(t *testing.T) {
 	f := newFixture(t, "mode: cdc, changelog: true")
 	f.copy(Options{})
 	f.update(3)
 	f.copy(Options{})
 	f.update(4)
-	f.db.LoseLog()
-	f.wantRefused(Options{DryRun: true}, source.ErrLogLost.Error())
+	f.db.LoseStream()
+	f.wantRefused(Options{DryRun: true}, source.ErrStreamLost.Error())
 	if batches := f.copy(Options{}); !batches[0].Gap || shippedRows(batches) != 30 {
 		t.Errorf("%d rows, from %+v", shippedRows(batches), batches[0])
 	}
@@ -150,5 +152,35 @@ func TestStaleRowsAreCopiedUnlessTheyAreTooMany(t *testing.T) {
 func TestACopyRemembersThatItsChangesHadAnUnfitValue(t *testing.T) {
 	if !(intent{}).next(reading{unfit: 1}).origin.HasUnfit {
 		t.Error("a later rename would leave the exact text under the old name")
+	}
+}
+
+func TestADryRunCountsTheChangesAndTheCopy(t *testing.T) {
+	f := newFixture(t, "mode: cdc")
+	f.copy(Options{})
+	f.update(3)
+	planned := f.push(Options{Full: true, DryRun: true}, Planned)
+	if shipped := f.push(Options{Full: true}, Shipped); planned.Rows != 31 || shipped.Rows != 31 {
+		t.Errorf("%d rows were planned and %d shipped, want 31", planned.Rows, shipped.Rows)
+	}
+}
+
+func TestACommitThatGivesWayIsTriedAgain(t *testing.T) {
+	f := newFixture(t, "mode: cdc")
+	f.copy(Options{})
+	f.update(3)
+	var gaveWay atomic.Bool
+	f.bucket.Intercept(func(w http.ResponseWriter, r *http.Request, service http.Handler) {
+		_, isManifest := batch.ParseRef(r.URL.Query().Get("name"))
+		if isManifest && gaveWay.CompareAndSwap(false, true) {
+			f.db.GiveWay()
+			w.WriteHeader(http.StatusServiceUnavailable)
+			return
+		}
+		service.ServeHTTP(w, r)
+	})
+	f.copy(Options{})
+	if !gaveWay.Load() {
+		t.Error("no manifest was seen")
 	}
 }

@@ -18,7 +18,7 @@ type cdcTable struct {
 	since *batch.Offset
 	// source is the captured table, for its changelog too.
 	source source.Captured
-	// feed is nil if the log has nothing for the table.
+	// feed is nil if the stream has nothing for the table.
 	feed source.Feed
 	// reached is the table's offset once this snapshot's batches are committed.
 	reached batch.Offset
@@ -44,28 +44,34 @@ func (all cdcTables) abandon() {
 	}
 }
 
-// situation also gives up the table's offset, if it no longer holds or a person has asked for that.
-func (c *cdcTable) situation() situation {
+// dropOffsetIfNeeded has the table start afresh if its offset no longer holds, or a person has given up the changes after it.
+func (c *cdcTable) dropOffsetIfNeeded() {
 	s := c.table.situation()
 	if s.continuity.Broken() || (s.full() && s.state.Heartbeat.Stuck) {
 		c.since = nil
 	}
+}
+
+func (c *cdcTable) situation() situation {
+	s := c.table.situation()
 	s.resumes = c.since != nil
 	s.changedSilently = s.resumes && c.source.ChangedSilently(*c.since)
 	return s
 }
 
 // decide sets the table's intent, and opens its feed.
-func (c *cdcTable) decide(ctx context.Context, s source.LogSnapshot) error {
+func (c *cdcTable) decide(ctx context.Context, s source.StreamSnapshot) error {
 	t := c.table
 	var err error
 	c.source, err = s.Capture(ctx, t.entry, t.state.Previous)
 	if err != nil {
 		return err
 	}
-	if err := t.guard(ctx, c.source); err != nil {
+	t.use(c.source)
+	if err := t.guard(ctx); err != nil {
 		return err
 	}
+	c.dropOffsetIfNeeded()
 	i, err := decide(c.situation())
 	if err != nil {
 		return err
@@ -103,6 +109,7 @@ func (c *cdcTable) decideChangelog(ctx context.Context, of *cdcTable) error {
 	t.work.description = log.Describe()
 	// The table's has what a person has just confirmed.
 	t.work.description.Origin = of.table.work.description.Origin
+	c.dropOffsetIfNeeded()
 	t.work.intent = decideChangelog(c.situation())
 	gap := t.state.Last > 0 && (c.since == nil || t.work.intent.replaces())
 	c.feed = log.Follow(ctx, c.since, gap, t.parts())

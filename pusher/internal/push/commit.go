@@ -23,8 +23,8 @@ type committer interface {
 	// commit makes the batch the table's newest.
 	commit(ctx context.Context, t *table, m *batch.Manifest) error
 	saveHeartbeat(ctx context.Context, target string, beat batch.Heartbeat) error
-	// openChangeLog returns the log of the `cdc` tables.
-	openChangeLog(ctx context.Context) (source.ChangeLog, error)
+	// openStream returns the stream of the `cdc` tables.
+	openStream(ctx context.Context) (source.Stream, error)
 	// await returns what has become of the table's last batch, as far as the run is to know.
 	await(ctx context.Context, t *table) error
 }

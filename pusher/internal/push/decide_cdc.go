@@ -125,7 +125,7 @@ func (i intent) forCopy(insertsOnly bool) intent {
 		}
 	}
 	if insertsOnly && i.shape.Cursor != "" && needsOneBatch {
-		// The log does not tell of a row that an update moves from a pending window to a shipped one.
+		// The stream does not tell of a row that an update moves from a pending window to a shipped one.
 		i.forceAll()
 	}
 	return i
@@ -146,7 +146,7 @@ func (r reading) asCopy(at time.Time, insertsOnly bool) reading {
 	r.windows = slices.Clone(r.windows)
 	for n := range r.windows {
 		w := &r.windows[n]
-		// The log does not say which subtransaction wrote a row, so no version is kept.
+		// The stream does not say which subtransaction wrote a row, so no version is kept.
 		w.Stamp = batch.Stamp{Rows: w.Rows}
 		w.Checked = at.UnixMicro()
 		if insertsOnly {

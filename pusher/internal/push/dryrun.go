@@ -10,7 +10,7 @@ import (
 	"waybill.invalid/shared/store"
 )
 
-// dryRun is the committer that writes nothing, in the bucket or in the source.
+// dryRun is the committer that stores nothing, and leaves the change stream where it stands.
 type dryRun struct{ pusher *Pusher }
 
 func (dryRun) partsBucket() *store.Bucket { return nil }
@@ -40,35 +40,40 @@ func (d dryRun) prepare(ctx context.Context, t *table, m batch.Manifest, rows in
 		return err
 	}
 	r := &t.result
-	r.Batches = cost.Batches
-	r.Rows = rows
-	r.Bytes = cost.Bytes
-	r.Unfit = cost.Unfit
-	r.Billed = cost.Billed
+	followsChanges := t.work.reading.more
+	if !followsChanges {
+		// An earlier attempt may have estimated the same batch.
+		*r = Result{Table: r.Table, Target: r.Target, Outcome: r.Outcome}
+	}
+	r.Batches += cost.Batches
+	r.Rows += rows
+	r.Bytes += cost.Bytes
+	r.Unfit += cost.Unfit
+	r.Billed += cost.Billed
 	return nil
 }
 
 func (dryRun) commit(_ context.Context, t *table, m *batch.Manifest) error {
 	t.result.Outcome = Planned
-	t.result.Windows = len(m.Windows.Shipped())
+	t.result.Windows += len(m.Windows.Shipped())
 	return nil
 }
 
 func (dryRun) saveHeartbeat(context.Context, string, batch.Heartbeat) error { return nil }
 
-func (d dryRun) openChangeLog(ctx context.Context) (source.ChangeLog, error) {
-	log, err := shipper(d).openChangeLog(ctx)
+func (d dryRun) openStream(ctx context.Context) (source.Stream, error) {
+	stream, err := shipper(d).openStream(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return readOnlyLog{log}, nil
+	return readOnlyStream{stream}, nil
 }
 
 func (dryRun) await(context.Context, *table) error { return nil }
 
-// readOnlyLog is a change log that is left where it stands.
-type readOnlyLog struct{ source.ChangeLog }
+// readOnlyStream is a change stream that is left where it stands.
+type readOnlyStream struct{ source.Stream }
 
-func (readOnlyLog) Renew(context.Context) error { return source.ErrLogLost }
+func (readOnlyStream) Renew(context.Context) error { return source.ErrStreamLost }
 
-func (readOnlyLog) Confirm(context.Context, []batch.Offset) error { return nil }
+func (readOnlyStream) Confirm(context.Context, []batch.Offset) error { return nil }

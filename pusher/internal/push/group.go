@@ -18,25 +18,25 @@ import (
 // The `cdc` tables make one group, and any other table is a group by itself.
 type group struct {
 	// name is for the log.
-	name   string
-	pusher *Pusher
-	tables []*table
-	mode   mode
+	name     string
+	pusher   *Pusher
+	tables   []*table
+	strategy strategy
 }
 
-// mode is what differs between a lone table and the tables that follow the change log.
-type mode interface {
+// strategy is what differs between a lone table and the tables that follow the change stream.
+type strategy interface {
 	// open comes before the tables' states are loaded.
 	open(ctx context.Context) error
 	// withSnapshot runs read on a snapshot of the tables that are to be read.
-	withSnapshot(ctx context.Context, read func(context.Context, snapshot) error) error
+	withSnapshot(ctx context.Context, read func(context.Context, steps) error) error
 	// finish ends a turn, whose attempts have ended with failure or nil.
 	// It has the heartbeats stored, and reports whether a table still waits to be read.
 	finish(ctx context.Context, failure error) (waiting bool)
 }
 
-// snapshot is a group's view of the source.
-type snapshot interface {
+// steps are those that need a snapshot.
+type steps interface {
 	// decide opens each table, and sets its intent.
 	decide(ctx context.Context) error
 	// read stores the parts of each table's batch.
@@ -45,24 +45,26 @@ type snapshot interface {
 
 // runOnce ships at most one batch's worth of each table, and reports whether more is waiting.
 func (g *group) runOnce(ctx context.Context) bool {
-	waiting := g.mode.finish(ctx, g.retry(ctx))
+	waiting := g.strategy.finish(ctx, g.retry(ctx))
 	return waiting || slices.ContainsFunc(g.tables, func(t *table) bool { return t.more })
 }
 
 // attempt takes the tables through the steps. It returns what has ended it for all; a table's own failure is in its work.
 func (g *group) attempt(ctx context.Context) error {
-	// The change log is locked first, so that no other pusher moves it after the tables' offsets are loaded.
-	err := g.mode.open(ctx)
+	// The change stream is locked first, so that no other pusher moves it after the tables' offsets are loaded.
+	err := g.strategy.open(ctx)
 	inParallel(g.tables, func(t *table) { t.load(ctx) })
 	if err != nil {
 		return err
 	}
-	err = g.mode.withSnapshot(ctx, func(ctx context.Context, s snapshot) error {
+	err = g.strategy.withSnapshot(ctx, func(ctx context.Context, s steps) error {
 		if err := s.decide(ctx); err != nil {
 			return err
 		}
 		return s.read(ctx)
 	})
+	// A lone table commits here, once its snapshot is let go. Captured tables have each done so as soon as they were read.
+	// Only a batch that was finalized is committed, so err need not be looked at.
 	for _, t := range g.tables {
 		t.commit(ctx)
 		t.discard(ctx)

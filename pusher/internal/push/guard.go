@@ -13,12 +13,17 @@ import (
 	"waybill.invalid/shared/batch"
 )
 
-// guard takes in a table that has been opened. It stops a batch that could mark or delete rows by mistake, or let excluded values out.
-func (t *table) guard(ctx context.Context, opened source.Table) error {
+// use has the rest of the attempt work on a table that has been opened.
+func (t *table) use(opened source.Table) {
 	t.work.source = opened
 	t.work.description = opened.Describe()
 	// The address may have come to mean another database since the state was loaded.
 	t.identify(t.work.description.Moment)
+}
+
+// guard stops a batch that could mark or delete rows by mistake, or let excluded values out.
+// It also notes the table's exclusions, and any leak that a person has just confirmed.
+func (t *table) guard(ctx context.Context) error {
 	if err := t.checkOwner(t.state); err != nil {
 		return err
 	}
@@ -93,10 +98,12 @@ func (p *Pusher) Guard(ctx context.Context, e selection.Entry, s state.State, op
 	if err != nil {
 		return err
 	}
-	return t.guard(ctx, opened)
+	return t.guard(ctx)
 }
 
 // inspect returns a table that is only judged. Any reading of the bucket by this command is recent enough for it.
 func (p *Pusher) inspect(e selection.Entry, s state.State, opened source.Table) *table {
-	return &table{pusher: p, entry: e, state: s, work: work{source: opened, description: opened.Describe()}}
+	t := &table{pusher: p, entry: e, state: s}
+	t.use(opened)
+	return t
 }

@@ -122,3 +122,14 @@ func TestATableKeepsOutOfAnothersCompanions(t *testing.T) {
 		}
 	}
 }
+
+func TestARetiredTableThatIsBlockedQueuesNothingMore(t *testing.T) {
+	f := newFixture(t, "")
+	f.copy(Options{})
+	f.db.Drop("t")
+	f.push(Options{Confirm: true}, Shipped)
+	f.block(batch.Retry)
+	f.wantRefused(Options{}, "is ERROR: broken")
+	f.block(batch.Replace)
+	f.copy(Options{})
+}

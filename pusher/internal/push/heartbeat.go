@@ -64,7 +64,7 @@ func (t *table) record(ctx context.Context, failure error) bool {
 		t.more = false
 		t.pusher.Log.ErrorContext(ctx, "table failed", "table", t.entry.Name, "cause", t.result.Err.Error())
 	}
-	// Another database's target must not hold the change log back.
+	// Another database's target must not hold the change stream back.
 	return (saves && saveErr == nil) || t.sharesForeignTarget()
 }
 
@@ -98,7 +98,7 @@ func (t *table) heartbeat() batch.Heartbeat {
 		beat.Since = t.visit.started
 	}
 	if beat.Batch != t.state.Last {
-		// What it says of windows and of the change log was about another batch.
+		// What it says of windows and of the change stream was about another batch.
 		beat.Batch = t.state.Last
 		beat.Checked = nil
 		beat.Through = time.Time{}

@@ -13,7 +13,7 @@ import (
 )
 
 // A captured table that is locked sits the turn out. It keeps its offset, which holds
-// the change log for it. The wait comes afterwards, when the pusher holds no lock of its own.
+// the change stream for it. The wait comes afterwards, when the pusher holds no lock of its own.
 
 // noteContended notes the tables for which an attempt has given way, so that they cannot end every attempt of the others.
 func (c *capture) noteContended(err error) {

@@ -7,16 +7,16 @@ import (
 	"waybill.invalid/pusher/internal/source"
 )
 
-// lone is the mode of a table that is read in a snapshot of its own.
+// lone is the strategy of a table that is read in a snapshot of its own.
 type lone struct{ table *table }
 
 func newLoneGroup(t *table) *group {
-	return &group{name: t.entry.Name, pusher: t.pusher, tables: []*table{t}, mode: lone{t}}
+	return &group{name: t.entry.Name, pusher: t.pusher, tables: []*table{t}, strategy: lone{t}}
 }
 
 func (lone) open(context.Context) error { return nil }
 
-func (l lone) withSnapshot(ctx context.Context, read func(context.Context, snapshot) error) error {
+func (l lone) withSnapshot(ctx context.Context, read func(context.Context, steps) error) error {
 	t := l.table
 	if t.work.stage != toRead {
 		return nil
@@ -24,7 +24,7 @@ func (l lone) withSnapshot(ctx context.Context, read func(context.Context, snaps
 	return t.pusher.Engine.WithSnapshot(ctx, t.entry, func(ctx context.Context, s source.Snapshot) error {
 		// An earlier snapshot may have met a lock.
 		t.discard(ctx)
-		return read(ctx, loneSnapshot{table: t, source: s})
+		return read(ctx, loneSteps{table: t, source: s})
 	})
 }
 
@@ -33,18 +33,19 @@ func (l lone) finish(ctx context.Context, failure error) bool {
 	return false
 }
 
-type loneSnapshot struct {
+type loneSteps struct {
 	table  *table
 	source source.Snapshot
 }
 
-func (s loneSnapshot) decide(ctx context.Context) error {
+func (s loneSteps) decide(ctx context.Context) error {
 	t := s.table
 	opened, err := s.source.Open(ctx, t.entry, t.state.Previous)
 	if err != nil {
 		return err
 	}
-	if err := t.guard(ctx, opened); err != nil {
+	t.use(opened)
+	if err := t.guard(ctx); err != nil {
 		return err
 	}
 	now := t.situation()
@@ -57,7 +58,7 @@ func (s loneSnapshot) decide(ctx context.Context) error {
 	return err
 }
 
-func (s loneSnapshot) read(ctx context.Context) error {
+func (s loneSteps) read(ctx context.Context) error {
 	t := s.table
 	read := t.readWindows
 	if t.entry.Mode == config.Snapshot {

@@ -7,6 +7,8 @@
 //	read    the source in one snapshot, into parts
 //	commit  by creating the manifest under the next number
 //
+// A table that has vanished has nothing to read, so load goes straight on to commit: see retire.
+//
 // The snapshot is taken after the previous batch was committed. A pusher that dies leaves
 // only parts that nothing names. One that loses a race discards its parts and starts again.
 package push

@@ -261,3 +261,23 @@ func TestFollowPushesBothKindsUntilItIsStopped(t *testing.T) {
 	f.load("t")
 	f.wantCopied("t")
 }
+
+func TestALaterVisitKeepsWhatWasAskedUntilItIsDone(t *testing.T) {
+	for _, failure := range []error{nil, source.ErrLocked} {
+		f := newFixture(t, "")
+		f.copy(Options{})
+		f.db.Fail("t", failure)
+		visited := newTable(f.pusher(), f.entries()[0], Options{Full: true})
+		g := newLoneGroup(visited)
+		schedule(t.Context(), []task{g})
+		if g.restart() {
+			t.Error("the table is visited again at once")
+		}
+		visited.visit.started = time.Now().Add(-revisitAfter)
+		g.restart()
+		schedule(t.Context(), []task{g})
+		if rows := shippedRows(f.load("t")); rows != 30 || visited.result.Err != nil {
+			t.Errorf("after %v, two visits have shipped %d rows, want one reload: %v", failure, rows, visited.result.Err)
+		}
+	}
+}

@@ -95,8 +95,8 @@ func (s shipper) saveHeartbeat(ctx context.Context, target string, beat batch.He
 	return state.SaveHeartbeat(ctx, s.pusher.Bucket, target, beat)
 }
 
-func (s shipper) openChangeLog(ctx context.Context) (source.ChangeLog, error) {
-	return s.pusher.Engine.OpenChangeLog(ctx, s.pusher.Bucket.Name())
+func (s shipper) openStream(ctx context.Context) (source.Stream, error) {
+	return s.pusher.Engine.OpenStream(ctx, s.pusher.Bucket.Name())
 }
 
 func (s shipper) await(ctx context.Context, t *table) error {

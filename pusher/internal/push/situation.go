@@ -26,7 +26,7 @@ type situation struct {
 
 	// truncated holds the table or partitions that were emptied since the previous batch.
 	truncated []uint32
-	// resumes says that the change log has all of a captured table's changes.
+	// resumes says that the change stream has all of a captured table's changes.
 	resumes bool
 	// changedSilently says that rows may have changed with no word in it.
 	changedSilently bool
@@ -75,11 +75,9 @@ func (s situation) reasonToRest() Outcome {
 	switch {
 	case s.entry.Paused:
 		return Paused
-	case s.backlog.Failure != nil:
-		return ""
-	case s.state.Heartbeat.Retired && errors.Is(s.entry.Err, selection.ErrVanished):
+	case s.state.Heartbeat.Retired && errors.Is(s.entry.Err, selection.ErrVanished) && !s.replaces():
 		return Retired
-	case s.due():
+	case s.backlog.Failure != nil || s.due():
 		return ""
 	default:
 		return NotDue

@@ -55,6 +55,9 @@ func newVisit(asked Options) visit {
 }
 
 // stage is how far a table has come in an attempt.
+//
+// The usual way is toRead, toCommit (by finalize), done (by commit). A table that rests is done at once, and any stage can
+// fail. A captured table goes from done to toRead again when a copy follows its changes: see cdcTable.goOnToCopy.
 type stage int
 
 const (
@@ -110,13 +113,17 @@ func (t *table) withChangelog() []*table {
 	return []*table{t, log}
 }
 
-// restart begins a routine visit, if the last one was long enough ago.
+// restart begins another visit, if the last one was long enough ago.
 func (t *table) restart() bool {
 	asked := t.visit.asked
 	if time.Since(t.visit.started) < revisitAfter || asked.DryRun || asked.hasRange() {
 		return false
 	}
-	t.visit = newVisit(Options{Wait: asked.Wait, Follow: asked.Follow})
+	if !t.visit.first {
+		// What was asked has been done. Until then it stands, or a failed --full would end as a routine push that went well.
+		asked = Options{Wait: asked.Wait, Follow: asked.Follow}
+	}
+	t.visit = newVisit(asked)
 	t.result.Err = nil
 	return true
 }

@@ -25,7 +25,7 @@ type Auditable interface {
 	ReadVersioned(ctx context.Context, windows batch.Windows, parts *part.Set) error
 	// VersionsSince returns the versions that a row can have if it is newer than a window's stamp.
 	VersionsSince(shipped batch.Window, now Delta) Versions
-	// VersionsAfter is VersionsSince for a table that has followed the change log up to an offset, which may be nil.
+	// VersionsAfter is VersionsSince for a table that has followed the change stream up to an offset, which may be nil.
 	VersionsAfter(shipped batch.Window, offset *batch.Offset) Versions
 	// FiltersOut reports whether `where:` keeps any row in spans from being copied.
 	FiltersOut(ctx context.Context, spans []batch.Span) (bool, error)

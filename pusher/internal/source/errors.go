@@ -15,9 +15,9 @@ var (
 	ErrLocked = errors.New("another session holds an exclusive lock on the table, or on one that it reads: the next push tries again")
 	// ErrBadKey is a key that does not hold.
 	ErrBadKey = errors.New("must be unique and never NULL")
-	// ErrLogLost is a change log that is gone, or can no longer be read.
-	ErrLogLost = errors.New("the replication slot is lost")
-	// ErrStuck marks a change in the log that cannot be shipped.
+	// ErrStreamLost is a change stream that is gone, or can no longer be read.
+	ErrStreamLost = errors.New("the replication slot is lost")
+	// ErrStuck marks a change in the stream that cannot be shipped.
 	ErrStuck = errors.New("the changes wait in the slot, and `waybill push --full` gives them up for a fresh copy")
 )
 

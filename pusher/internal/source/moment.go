@@ -35,7 +35,7 @@ func (m Moment) Started() int64 {
 
 // History is the engine's own knowledge of how far the database has come.
 type History interface {
-	// Since compares the moment with that of a batch. Offset is how far the table has followed the change log since, or nil.
+	// Since compares the moment with that of a batch. Offset is how far the table has followed the change stream since, or nil.
 	Since(shipped batch.Origin, offset *batch.Offset) Continuity
 }
 

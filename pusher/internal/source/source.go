@@ -3,6 +3,10 @@
 // An Engine takes a Snapshot, in which a Table is opened. The table says what differs in
 // its windows, and writes the rows that are asked for into parts. Each engine has a package
 // below this one, and passes the suite in sourcetest.
+//
+// Each shipped row has a version, a 32-bit number that changes whenever the row does. The engine
+// chooses it, and adds the versions up in each window's stamp, to which the function holds BigQuery.
+// What else an engine must remember goes in batch.Checkpoint, batch.Origin and batch.Offset.
 package source
 
 import (
@@ -19,8 +23,9 @@ type Engine interface {
 	// WithSnapshot runs read on a new snapshot in which the entry can be opened.
 	// If read meets a lock, it may be run again on another snapshot.
 	WithSnapshot(ctx context.Context, e selection.Entry, read func(context.Context, Snapshot) error) error
-	// OpenChangeLog returns the log that is kept for a bucket. No other pusher can open it until it is closed.
-	OpenChangeLog(ctx context.Context, bucket string) (ChangeLog, error)
+	// OpenStream returns the stream that is kept for a bucket. No other pusher can open it until it is closed.
+	// An engine that has no `mode: cdc` returns errors.ErrUnsupported.
+	OpenStream(ctx context.Context, bucket string) (Stream, error)
 	// Close ends every connection.
 	Close()
 }

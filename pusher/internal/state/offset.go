@@ -5,7 +5,7 @@ import (
 	"waybill.invalid/shared/batch"
 )
 
-// Offset returns how far the table has followed the change log, or nil.
+// Offset returns how far the table has followed the change stream, or nil.
 func (s State) Offset() *batch.Offset {
 	if s.Previous == nil || s.Damaged {
 		return nil

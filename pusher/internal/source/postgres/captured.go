@@ -15,7 +15,7 @@ import (
 // captured is a table that follows the slot.
 type captured struct {
 	*table
-	snapshot *logSnapshot
+	snapshot *streamSnapshot
 	facts    cdc.Facts
 }
 

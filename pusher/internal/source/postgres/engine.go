@@ -32,13 +32,13 @@ func (e Engine) WithSnapshot(ctx context.Context, entry selection.Entry, read fu
 	})
 }
 
-// OpenChangeLog implements source.Engine.
-func (e Engine) OpenChangeLog(ctx context.Context, bucket string) (source.ChangeLog, error) {
+// OpenStream implements source.Engine.
+func (e Engine) OpenStream(ctx context.Context, bucket string) (source.Stream, error) {
 	slot, err := cdc.Open(ctx, e.URL(), bucket)
 	if err != nil {
 		return nil, err
 	}
-	return &changeLog{db: e.DB, slot: slot}, nil
+	return &slotStream{db: e.DB, slot: slot}, nil
 }
 
 type snapshot struct{ pg *pg.Snapshot }

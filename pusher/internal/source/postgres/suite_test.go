@@ -41,7 +41,7 @@ func (d database) Create(table string) {
 
 func (d database) Truncate(table string) { d.commit("TRUNCATE " + table) }
 
-func (d database) SetUpChangeLog(bucket string, entries []selection.Entry) {
+func (d database) SetUpStream(bucket string, entries []selection.Entry) {
 	setup, err := cdc.Inspect(d.t.Context(), d.db, bucket, entries)
 	sourcetest.Must(d.t, err)
 	_, err = cdc.Run(d.t.Context(), d.db.URL(), setup.Statements)

@@ -1,6 +1,7 @@
 package sourcetest
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"sync"
@@ -18,11 +19,13 @@ type Fake struct {
 	// serial is above every commit's ID, and every table's and file's. No restore takes it back.
 	serial uint32
 
-	// confirmed is the number of commits that the change log has forgotten.
-	confirmed int
-	logLost   bool
-	failures  map[string][]error
-	leaking   map[string]bool
+	// confirmed is the number of commits that the change stream has forgotten.
+	confirmed  int
+	streamLost bool
+	// giveWay ends the newest snapshot of the change stream.
+	giveWay  context.CancelCauseFunc
+	failures map[string][]error
+	leaking  map[string]bool
 }
 
 // contents are what a backup holds.
@@ -105,8 +108,8 @@ func (f *Fake) Truncate(table string) {
 	})
 }
 
-// SetUpChangeLog implements Database. The fake's log has every table.
-func (*Fake) SetUpChangeLog(string, []selection.Entry) {}
+// SetUpStream implements Database. The fake's stream has every table.
+func (*Fake) SetUpStream(string, []selection.Entry) {}
 
 // Rows returns a table's rows, in order.
 func (f *Fake) Rows(table string) []Row {
@@ -136,8 +139,11 @@ func (f *Fake) Backup() (restore func()) {
 // SetMoment changes what the server says of itself, as a restart, a failover or a move to a standby would.
 func (f *Fake) SetMoment(change func(*source.Moment)) { f.locked(func() { change(&f.moment) }) }
 
-// LoseLog has the change log need renewing.
-func (f *Fake) LoseLog() { f.locked(func() { f.logLost = true }) }
+// LoseStream has the change stream need renewing.
+func (f *Fake) LoseStream() { f.locked(func() { f.streamLost = true }) }
+
+// GiveWay ends the change stream's snapshot, as a session that waits for its lock would.
+func (f *Fake) GiveWay() { f.locked(func() { f.giveWay(source.GaveWayError{}) }) }
 
 // Fail has the table's next openings fail, one with each error.
 func (f *Fake) Fail(table string, errs ...error) { f.locked(func() { f.failures[table] = errs }) }

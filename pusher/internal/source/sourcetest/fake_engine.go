@@ -37,8 +37,8 @@ func (e fakeEngine) WithSnapshot(ctx context.Context, _ selection.Entry, read fu
 	return read(ctx, e.db.snapshot())
 }
 
-func (e fakeEngine) OpenChangeLog(context.Context, string) (source.ChangeLog, error) {
-	return &fakeLog{db: e.db}, nil
+func (e fakeEngine) OpenStream(context.Context, string) (source.Stream, error) {
+	return &fakeStream{db: e.db}, nil
 }
 
 func (fakeEngine) Close() {}

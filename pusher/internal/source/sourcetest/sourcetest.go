@@ -64,8 +64,8 @@ type Database interface {
 	Create(table string)
 	Begin() Transaction
 	Truncate(table string)
-	// SetUpChangeLog does for the entries what `waybill cdc setup` does.
-	SetUpChangeLog(bucket string, entries []selection.Entry)
+	// SetUpStream does for the entries what `waybill cdc setup` does.
+	SetUpStream(bucket string, entries []selection.Entry)
 }
 
 // Transaction is unseen by others until it commits.

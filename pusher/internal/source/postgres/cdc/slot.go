@@ -131,7 +131,7 @@ FROM (SELECT) AS one LEFT JOIN pg_replication_slots AS s ON s.slot_name = %s`,
 	case row[0] != "2":
 		return problem.New("the publications do not exist", runSetup)
 	case row[1] != "t" || row[2] == "" || row[3] == "":
-		return source.ErrLogLost
+		return source.ErrStreamLost
 	}
 	s.Confirmed, err = strconv.ParseUint(row[2], 10, 64)
 	if err != nil {
@@ -147,7 +147,7 @@ func (s *Slot) Renew(ctx context.Context) error {
 	for _, sql := range []string{dropSlot(s.Names), createSlot(s.Names)} {
 		_, err := s.row(ctx, sql)
 		if sqlState(err) == lockTimedOut {
-			cause := fmt.Errorf("%w, and a new one waits for an open transaction", source.ErrLogLost)
+			cause := fmt.Errorf("%w, and a new one waits for an open transaction", source.ErrStreamLost)
 			return problem.Wrap(cause, "the next push tries again")
 		}
 		if err != nil {

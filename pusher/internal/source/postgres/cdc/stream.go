@@ -95,7 +95,7 @@ func explainRead(err error) error {
 	switch sqlState(err) {
 	case pgerrcode.UndefinedObject, pgerrcode.ObjectNotInPrerequisiteState, pgerrcode.UndefinedFile, pgerrcode.UntranslatableCharacter:
 		// The slot is older than its publications, its WAL is gone, or it holds a character that has no UTF-8 form.
-		return fmt.Errorf("%w: %w", source.ErrLogLost, pg.Explain(err))
+		return fmt.Errorf("%w: %w", source.ErrStreamLost, pg.Explain(err))
 	case pgerrcode.ObjectInUse:
 		return fmt.Errorf("%w: %w", source.ErrInterrupted, pg.Explain(err))
 	default:

@@ -2,6 +2,7 @@ package sourcetest
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"waybill.invalid/pusher/internal/selection"
@@ -10,36 +11,39 @@ import (
 	"waybill.invalid/shared/record"
 )
 
-// logReading is one turn of the table t with the change log.
-type logReading struct {
+// streamReading is one turn of the table t with the change stream.
+type streamReading struct {
 	resumes bool
 	records []Record
 	// shipped stands for the turn's batch, and has the offset that was reached.
 	shipped batch.Manifest
 }
 
-// follow reads the log after a batch, which may be nil. It confirms all that was read, unless an offset is needed.
+// follow reads the stream after a batch, which may be nil. It confirms all that was read, unless an offset is needed.
 // During runs once the snapshot is taken.
-func (f *fixture) follow(previous *batch.Manifest, during func(), needed ...batch.Offset) (r logReading) {
+func (f *fixture) follow(previous *batch.Manifest, during func(), needed ...batch.Offset) (r streamReading) {
 	f.Helper()
 	ctx := f.Context()
 	e := Entry(f, f.db.Engine(), "t", "mode: cdc")
 	var since *batch.Offset
 	if previous == nil {
-		f.db.SetUpChangeLog(BucketName, []selection.Entry{e})
+		f.db.SetUpStream(BucketName, []selection.Entry{e})
 	} else {
 		since = previous.Origin.Offset
 	}
-	log, err := f.db.Engine().OpenChangeLog(ctx, BucketName)
+	stream, err := f.db.Engine().OpenStream(ctx, BucketName)
+	if errors.Is(err, errors.ErrUnsupported) {
+		f.Skip("the engine has no change stream")
+	}
 	Must(f, err)
-	defer log.Close(ctx)
-	Must(f, log.Look(ctx))
-	answers, err := log.Subscribe(ctx, []source.Subscriber{{Entry: e, Offset: since}})
+	defer stream.Close(ctx)
+	Must(f, stream.Look(ctx))
+	answers, err := stream.Subscribe(ctx, []source.Subscriber{{Entry: e, Offset: since}})
 	Must(f, err)
 	Must(f, answers[0].Err)
 	r.resumes = answers[0].Resumes
 
-	Must(f, log.WithSnapshot(ctx, []selection.Entry{e}, func(ctx context.Context, s source.LogSnapshot) error {
+	Must(f, stream.WithSnapshot(ctx, []selection.Entry{e}, func(ctx context.Context, s source.StreamSnapshot) error {
 		table, err := s.Capture(ctx, e, previous)
 		Must(f, err)
 		during()
@@ -62,7 +66,7 @@ func (f *fixture) follow(previous *batch.Manifest, during func(), needed ...batc
 		r.shipped.Origin.Offset = new(table.Reached(since))
 		return nil
 	}))
-	Must(f, log.Confirm(ctx, needed))
+	Must(f, stream.Confirm(ctx, needed))
 	return r
 }
 

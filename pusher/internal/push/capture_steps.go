@@ -8,14 +8,14 @@ import (
 	"waybill.invalid/pusher/internal/source"
 )
 
-// capturedSnapshot is the snapshot that the `cdc` tables share.
-type capturedSnapshot struct {
+// capturedSteps are taken in the snapshot that the `cdc` tables share.
+type capturedSteps struct {
 	capture *capture
-	source  source.LogSnapshot
+	source  source.StreamSnapshot
 	tables  cdcTables
 }
 
-func (s *capturedSnapshot) decide(ctx context.Context) error {
+func (s *capturedSteps) decide(ctx context.Context) error {
 	return s.each(ctx, func(c *cdcTable) error {
 		if c.table.logOf != nil {
 			return c.decideChangelog(ctx, s.tables.find(c.table.logOf))
@@ -25,7 +25,7 @@ func (s *capturedSnapshot) decide(ctx context.Context) error {
 }
 
 // read ships every table's changes first, so that no long copy keeps them waiting.
-func (s *capturedSnapshot) read(ctx context.Context) error {
+func (s *capturedSteps) read(ctx context.Context) error {
 	if err := s.source.ReadChanges(ctx); err != nil {
 		return err
 	}
@@ -43,18 +43,23 @@ func (s *capturedSnapshot) read(ctx context.Context) error {
 
 // each runs one step for every table that is still to be read, and commits what that makes ready.
 // It returns an error only if the snapshot cannot go on.
-func (s *capturedSnapshot) each(ctx context.Context, step func(*cdcTable) error) error {
+func (s *capturedSteps) each(ctx context.Context, step func(*cdcTable) error) error {
 	for _, c := range s.tables {
 		t := c.table
 		if t.work.stage != toRead {
 			continue
 		}
 		err := s.source.Try(ctx, func() error { return step(c) })
+		if err == nil {
+			t.commit(ctx)
+			err = t.work.err
+		}
 		switch {
 		case err == nil:
-			t.commit(ctx)
 		case ctx.Err() != nil || errors.Is(err, source.ErrInterrupted):
+			// The failure is the snapshot's, and not the table's.
 			t.work.stage = toRead
+			t.work.err = nil
 			return err
 		case s.source.Broken():
 			// The next attempt leaves the table out.
@@ -68,8 +73,8 @@ func (s *capturedSnapshot) each(ctx context.Context, step func(*cdcTable) error)
 	return nil
 }
 
-// noteDiverged ends the attempt if the log has lacked the commit at some table's offset. The next starts that table afresh.
-func (s *capturedSnapshot) noteDiverged() error {
+// noteDiverged ends the attempt if the stream has lacked the commit at some table's offset. The next starts that table afresh.
+func (s *capturedSteps) noteDiverged() error {
 	var err error
 	for _, c := range s.tables {
 		if c.feed != nil && c.feed.Diverged() {

@@ -12,84 +12,91 @@ import (
 	"waybill.invalid/shared/schema"
 )
 
-// fakeLog is the fake's list of commits. An offset's LSN is the version of the first commit that is not shipped.
-type fakeLog struct {
+// fakeStream is the fake's list of commits. An offset's LSN is the version of the first commit that is not shipped.
+type fakeStream struct {
 	db *Fake
-	// reached is the offset up to which the log has been read, or 0.
+	// reached is the offset up to which the stream has been read, or 0.
 	reached uint64
 }
 
-func (l *fakeLog) Look(context.Context) (err error) {
-	l.db.locked(func() {
-		if l.db.logLost {
-			err = source.ErrLogLost
+func (st *fakeStream) Look(context.Context) (err error) {
+	st.db.locked(func() {
+		if st.db.streamLost {
+			err = source.ErrStreamLost
 		}
 	})
 	return err
 }
 
-func (l *fakeLog) Renew(context.Context) error {
-	// The new log starts after a commit that no table has seen.
-	l.db.Begin().Commit()
-	l.db.locked(func() {
-		l.db.logLost = false
-		l.db.confirmed = len(l.db.commits)
+func (st *fakeStream) Renew(context.Context) error {
+	// The new stream starts after a commit that no table has seen.
+	st.db.Begin().Commit()
+	st.db.locked(func() {
+		st.db.streamLost = false
+		st.db.confirmed = len(st.db.commits)
 	})
 	return nil
 }
 
 // Retained counts each commit as a byte.
-func (l *fakeLog) Retained() (bytes int64) {
-	l.db.locked(func() { bytes = int64(len(l.db.commits) - l.db.confirmed) })
+func (st *fakeStream) Retained() (bytes int64) {
+	st.db.locked(func() { bytes = int64(len(st.db.commits) - st.db.confirmed) })
 	return bytes
 }
 
-func (l *fakeLog) holds(offset batch.Offset) (holds bool) {
-	l.db.locked(func() { holds = offset.LSN > uint64(l.db.confirmed) })
+func (st *fakeStream) holds(offset batch.Offset) (holds bool) {
+	st.db.locked(func() { holds = offset.LSN > uint64(st.db.confirmed) })
 	return holds
 }
 
-func (l *fakeLog) Subscribe(_ context.Context, subscribers []source.Subscriber) ([]source.Subscription, error) {
+func (st *fakeStream) Subscribe(_ context.Context, subscribers []source.Subscriber) ([]source.Subscription, error) {
 	answers := make([]source.Subscription, len(subscribers))
 	for i, s := range subscribers {
-		answers[i].Resumes = s.Offset != nil && l.holds(*s.Offset)
+		answers[i].Resumes = s.Offset != nil && st.holds(*s.Offset)
 	}
 	return answers, nil
 }
 
-func (l *fakeLog) WithSnapshot(ctx context.Context, _ []selection.Entry, read func(context.Context, source.LogSnapshot) error) error {
-	return read(ctx, fakeLogSnapshot{fakeSnapshot: l.db.snapshot(), log: l})
+func (st *fakeStream) WithSnapshot(ctx context.Context, _ []selection.Entry, read func(context.Context, source.StreamSnapshot) error) error {
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	st.db.locked(func() { st.db.giveWay = end })
+	err := read(ctx, fakeStreamSnapshot{fakeSnapshot: st.db.snapshot(), stream: st})
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
 }
 
-func (l *fakeLog) Confirm(_ context.Context, needed []batch.Offset) error {
-	oldest := l.reached
+func (st *fakeStream) Confirm(_ context.Context, needed []batch.Offset) error {
+	oldest := st.reached
 	for _, offset := range needed {
-		if l.holds(offset) {
+		if st.holds(offset) {
 			oldest = min(oldest, offset.LSN)
 		}
 	}
-	l.db.locked(func() { l.db.confirmed = max(l.db.confirmed, int(oldest)-1) })
+	st.db.locked(func() { st.db.confirmed = max(st.db.confirmed, int(oldest)-1) })
 	return nil
 }
 
-func (*fakeLog) Close(context.Context) {}
+func (*fakeStream) Close(context.Context) {}
 
-type fakeLogSnapshot struct {
+type fakeStreamSnapshot struct {
 	*fakeSnapshot
-	log *fakeLog
+	stream *fakeStream
 }
 
-func (s fakeLogSnapshot) Capture(_ context.Context, e selection.Entry, previous *batch.Manifest) (source.Captured, error) {
+func (s fakeStreamSnapshot) Capture(_ context.Context, e selection.Entry, previous *batch.Manifest) (source.Captured, error) {
 	return s.open(e, previous)
 }
 
-func (fakeLogSnapshot) Try(_ context.Context, work func() error) error { return work() }
+func (fakeStreamSnapshot) Try(_ context.Context, work func() error) error { return work() }
 
-func (fakeLogSnapshot) Broken() bool { return false }
+func (fakeStreamSnapshot) Broken() bool { return false }
 
 // ReadChanges only notes how far it has come. Each feed takes its changes from the snapshot when it finishes.
-func (s fakeLogSnapshot) ReadChanges(context.Context) error {
-	s.log.reached = s.next()
+func (s fakeStreamSnapshot) ReadChanges(context.Context) error {
+	s.stream.reached = s.next()
 	return nil
 }
 

@@ -8,42 +8,42 @@ import (
 	"waybill.invalid/shared/batch"
 )
 
-// ChangeLog is a database's stream of committed changes, for `mode: cdc`.
+// Stream is a database's stream of committed changes, for `mode: cdc`.
 //
 // A reading ships the transactions that its snapshot sees and the previous one did not. A table in
 // BigQuery is therefore always that of one snapshot, in which windows can be copied and counted too.
-type ChangeLog interface {
-	// Look reads where the log stands. It returns ErrLogLost if the log must be renewed.
+type Stream interface {
+	// Look reads where the stream stands. It returns ErrStreamLost if the stream must be renewed.
 	Look(ctx context.Context) error
-	// Renew starts the log again, later than any table's offset.
+	// Renew starts the stream again, later than any table's offset.
 	Renew(ctx context.Context) error
-	// Retained returns how many bytes the server keeps for the log.
+	// Retained returns how many bytes the server keeps for the stream.
 	Retained() int64
 	// Subscribe readies tables for the next snapshot, and answers for each.
 	Subscribe(ctx context.Context, subscribers []Subscriber) ([]Subscription, error)
 	// WithSnapshot runs read once, on one snapshot of all the entries. One that is locked fails to open, with ErrLocked.
-	WithSnapshot(ctx context.Context, entries []selection.Entry, read func(context.Context, LogSnapshot) error) error
+	WithSnapshot(ctx context.Context, entries []selection.Entry, read func(context.Context, StreamSnapshot) error) error
 	// Confirm lets the server discard the changes that have been read, but for those that follow a needed offset.
 	Confirm(ctx context.Context, needed []batch.Offset) error
 	Close(ctx context.Context)
 }
 
-// Subscriber is a table that is to follow the log. Offset is how far it has, or nil.
+// Subscriber is a table that is to follow the stream. Offset is how far it has, or nil.
 type Subscriber struct {
 	Entry  selection.Entry
 	Offset *batch.Offset
 }
 
-// Subscription is the log's answer to a subscriber.
+// Subscription is the stream's answer to a subscriber.
 type Subscription struct {
-	// Resumes says that the log still has every change after the offset.
+	// Resumes says that the stream still has every change after the offset.
 	Resumes bool
 	// Err is why the table cannot be followed now.
 	Err error
 }
 
-// LogSnapshot is a snapshot that several tables share, and up to which the log can be read.
-type LogSnapshot interface {
+// StreamSnapshot is a snapshot that several tables share, and up to which the stream can be read.
+type StreamSnapshot interface {
 	// Capture is Snapshot.Open for a table that has subscribed.
 	Capture(ctx context.Context, e selection.Entry, previous *batch.Manifest) (Captured, error)
 	// Try runs one table's share of the work, so that its failure leaves the snapshot usable for the others.
@@ -54,10 +54,10 @@ type LogSnapshot interface {
 	ReadChanges(ctx context.Context) error
 }
 
-// Captured is a table that follows the log.
+// Captured is a table that follows the stream.
 type Captured interface {
 	Table
-	// ChangedSilently reports whether rows may have changed since an offset with no word in the log.
+	// ChangedSilently reports whether rows may have changed since an offset with no word in the stream.
 	ChangedSilently(since batch.Offset) bool
 	// Follow opens the feed of the records that keep the final table equal to its source.
 	// Repairing says that BigQuery may hold rows that have left the source unnoticed.
@@ -79,9 +79,9 @@ type Changelog interface {
 	Follow(ctx context.Context, since *batch.Offset, gap bool, parts *part.Set) Feed
 }
 
-// Feed takes one table's changes as the log is read.
+// Feed takes one table's changes as the stream is read.
 type Feed interface {
-	// Diverged reports that the log is not the one in which the offset was taken, as after a restore.
+	// Diverged reports that the stream is not the one in which the offset was taken, as after a restore.
 	Diverged() bool
 	// Finish stores the last part, and says what the changes came to. It returns ErrStuck for one that cannot be shipped.
 	Finish(ctx context.Context) (Changes, error)
