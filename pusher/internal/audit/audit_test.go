@@ -8,6 +8,7 @@ import (
 	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/push"
 	"waybill.invalid/pusher/internal/source"
+	"waybill.invalid/pusher/internal/source/sourcetest"
 )
 
 const (
@@ -65,7 +66,7 @@ func TestDamageIsFoundAndRepaired(t *testing.T) {
 func TestChangesSinceThePush(t *testing.T) {
 	insert := func(r *rig) { r.insert(21, 23) }
 	update := func(r *rig) { r.update(4) }
-	remove := func(r *rig) { r.delete(4) }
+	remove := func(r *rig) { sourcetest.Delete(r.db, table, 4) }
 	tests := []struct {
 		name     string
 		settings string
@@ -100,7 +101,7 @@ func TestChangesSinceThePush(t *testing.T) {
 		{
 			name: "a row is lost on both sides",
 			change: func(r *rig) {
-				r.delete(4)
+				sourcetest.Delete(r.db, table, 4)
 				r.function.deleteRow(4)
 			},
 			want: "differs, 19 rows, 1 missing, not OK",
@@ -227,7 +228,7 @@ func TestRepairOfADroppedTable(t *testing.T) {
 
 func TestRepairCannotBringBackMarkedRows(t *testing.T) {
 	r := newPushedRig(t, incremental)
-	r.delete(4)
+	sourcetest.Delete(r.db, table, 4)
 	r.push(push.Options{})
 	r.function.final.Marked = nil
 	const note = "0 marked rows, but the ledger records 1: the source cannot give them back"
@@ -254,7 +255,7 @@ func TestRepairWhosePushFails(t *testing.T) {
 func TestCDCTellsExtraRowsFromDeletes(t *testing.T) {
 	r := newPushedRig(t, cdc)
 	r.large = true
-	r.delete(4)
+	sourcetest.Delete(r.db, table, 4)
 	r.function.insertRow(99)
 	wantResult(t, r.audit(Options{}), "differs, 21 rows, 1 extra, 1 unpushed, not OK", "such as id=99")
 	if len(r.pushes) != 1 {
@@ -264,14 +265,14 @@ func TestCDCTellsExtraRowsFromDeletes(t *testing.T) {
 
 func TestCDCThatCannotBePushedIsNotJudged(t *testing.T) {
 	r := newPushedRig(t, cdc)
-	r.delete(4)
+	sourcetest.Delete(r.db, table, 4)
 	r.entry.Paused = true
 	wantResult(t, r.audit(Options{}), "not judged, 20 rows, 1 unpushed", "extra rows cannot be told from deletes")
 }
 
 func TestInsertsOnlyFindsOnlyMissingRows(t *testing.T) {
 	r := newPushedRig(t, cdc+", inserts_only: true")
-	r.delete(4)
+	sourcetest.Delete(r.db, table, 4)
 	r.function.changeRow(5)
 	wantResult(t, r.audit(Options{}), "equal, 20 rows")
 	wantResult(t, r.audit(Options{Before: "10"}), "not judged, 20 rows, not OK", "updates that `inserts_only` does not follow: 1")

@@ -68,8 +68,6 @@ func (r *rig) update(key int64) {
 	sourcetest.Put(r.db, table, sourcetest.Row{ID: key, Place: 10 * key, Note: "updated"})
 }
 
-func (r *rig) delete(key int64) { sourcetest.Delete(r.db, table, key) }
-
 func (r *rig) newPusher() *push.Pusher {
 	c := sourcetest.Config(r.t, "tables: ["+table+"]")
 	if r.large {

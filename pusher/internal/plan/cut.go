@@ -160,7 +160,7 @@ func joinSmall(windows batch.Windows, mostRows int64) batch.Windows {
 	for i := 1; i < len(windows); i++ {
 		w := windows[i]
 		into := &joined[len(joined)-1]
-		checkpoint, alike := into.Checkpoint.Join(w.Checkpoint)
+		checkpoint, alike := into.Join(w.Checkpoint)
 		joinable := alike && untouched(*into) && untouched(w) && into.Truncated == w.Truncated
 		if !joinable || into.Rows+w.Rows > mostRows || i >= len(windows)-2 {
 			joined = append(joined, w)
