@@ -62,7 +62,11 @@ func (r *round) reap() {
 		}
 		r.must(json.Unmarshal([]byte(result.Stdout), &outcomes))
 		for _, o := range outcomes {
-			switch t := r.subject(o.Target); {
+			if o.Target == "" && result.Code == 1 {
+				continue // the push has failed before it came to any table
+			}
+			t := r.subject(o.Target)
+			switch {
 			case o.Error != "":
 				r.advise(t, o.Error)
 			case t.size < recheckAllBelow && o.Target == t.name:
