@@ -118,6 +118,11 @@ func (r *round) readAlerts() (alerts int) {
 			r.t.Fatalf("the function printed something other than a log entry:\n%s", fresh)
 		}
 		r.diary = append(r.diary, strings.TrimSpace(line))
+		// This alert is logged as a warning, since the table needs no help to go on.
+		if entry.Event == "capture_gap" && r.subject(entry.Table).cursorChanged {
+			r.subject(entry.Table).excused = entry.Time
+			r.work["gaps after a new cursor"]++
+		}
 		if entry.Severity != "ERROR" || entry.Table == "" || entry.Table == "*" {
 			continue
 		}
@@ -131,10 +136,6 @@ func (r *round) readAlerts() (alerts int) {
 		if entry.Event == "rows_lost" && strings.Contains(entry.Next, "`bq cp ") {
 			t.reportedAt = entry.Time
 			r.work["alerts of removed rows"]++
-		}
-		if entry.Event == "capture_gap" && t.cursorChanged {
-			t.excused = entry.Time
-			r.work["gaps after a new cursor"]++
 		}
 		if entry.Event == "rows_lost" && entry.Batch > t.lost {
 			t.lost, t.excused = entry.Batch, entry.Time
