@@ -1,6 +1,11 @@
 package e2e
 
-import "testing"
+import (
+	"strings"
+	"testing"
+
+	"waybill.invalid/shared/sandbox/faults"
+)
 
 const (
 	unprovenKey     = "CREATE TABLE t (id int, v text); ALTER TABLE t REPLICA IDENTITY FULL; INSERT INTO t VALUES (1, 'real'), (2, 'other')"
@@ -63,4 +68,28 @@ func TestCDCInsertsOnlyIgnoresUpdatesUnderAnUnprovenKey(t *testing.T) {
 	r.Exec("UPDATE t SET v = 'updated'")
 	r.Push()
 	r.Want(allRowsOfT, "1|real|true", "2|other|true", "3|inserted|true")
+}
+
+func TestCDCInsertsOnlyFindsAKeyThatChangesDuringTheFirstLoad(t *testing.T) {
+	r := setUp(t, "CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t SELECT generate_series(1, 300)",
+		"batch_rows: 100\ntables: {t: {mode: cdc, inserts_only: true}}")
+	applySetup(t, r)
+	r.Inject(faults.Rule{Service: faults.Storage, Method: "POST", Match: "manifest.json", Skip: 1, Effect: faults.Refuse, Status: 403, Times: faults.Always})
+	wantExit(t, r.Run("push"), 1)
+	r.Heal()
+	r.Exec("UPDATE t SET id = 1005 WHERE id = 5")
+	r.Push()
+	wantSame(t, r, "t", "id")
+}
+
+func TestCDCTableThatIsDroppedAlertsAndStopsNoSetup(t *testing.T) {
+	r := captured(t, "CREATE TABLE t (id int PRIMARY KEY); CREATE TABLE other (id int PRIMARY KEY)",
+		"tables: {t: {mode: cdc, changelog: true}, other: {mode: cdc}}")
+	r.Exec("INSERT INTO t VALUES (1)")
+	r.Exec("DROP TABLE t")
+	wantExit(t, r.Run("push"), 1, "its changes since the last push would be lost")
+	r.Push("--confirm", "t")
+	r.Until("the alert", func() bool { return strings.Contains(r.FunctionLog(), "capture_gap") })
+	wantExit(t, r.Run("cdc", "setup"), 0)
+	wantExit(t, r.Run("check"), 0)
 }

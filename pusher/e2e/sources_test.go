@@ -173,7 +173,7 @@ func TestMovedDatabaseIsConfirmedByPattern(t *testing.T) {
 	firstDatabase(r, pairs("t", "u"), "tables: [t, u]").use().Push()
 	namesake(t, r, pairs("t", "u")+`INSERT INTO t VALUES (3)`, "tables: [t, u]").use()
 	wantRefusals(t, r, map[string]string{"t": "a different database", "u": "a different database"})
-	wantExit(t, r.Run("push", "--confirm", "other.*"), 2, "not a table of the config")
+	wantExit(t, r.Run("push", "--confirm", "other.*"), 2, "matches no table of the config")
 	r.Push("--confirm", "public.*")
 	wantValues(t, r, "TABLE t", "t")
 	wantIdlePush(t, r)

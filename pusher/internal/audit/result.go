@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"waybill.invalid/pusher/internal/config"
 	"waybill.invalid/pusher/internal/state"
 	"waybill.invalid/shared/batch"
 )
@@ -92,6 +93,9 @@ func (p *pass) result(err error) Result {
 	}
 	if p.options.Quick && changed > 0 {
 		r.note("windows with changes that are not pushed yet: %d", changed)
+	}
+	if p.options.Quick && p.entry.Mode != config.Incremental && p.totals != nil {
+		r.note("--quick holds BigQuery to the last push, and does not see what has changed in the source since")
 	}
 	if p.blocked != nil {
 		r.note("%v", state.BlockedError{Failure: *p.blocked})

@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"waybill.invalid/pusher/internal/config"
+	"waybill.invalid/pusher/internal/problem"
 	"waybill.invalid/pusher/internal/selection"
 	"waybill.invalid/pusher/internal/source/postgres/cdc"
 	"waybill.invalid/pusher/internal/source/postgres/pg"
@@ -101,6 +103,9 @@ func planSetup(ctx context.Context, c config.Config, db *pg.DB) ([]cdc.Statement
 	entries := selection.Captured(selection.Entries(c.Tables, listed))
 	if len(entries) == 0 {
 		return nil, badUsage("no table of the config has `mode: cdc`: set it on a table first")
+	}
+	if !slices.ContainsFunc(entries, func(e selection.Entry) bool { return !errors.Is(e.Err, selection.ErrVanished) }) {
+		return nil, problem.Wrap(fmt.Errorf("%s: %w", entries[0].Name, entries[0].Err), "correct the name, or the database that `source` names")
 	}
 	setup, err := cdc.Inspect(ctx, db, c.Bucket, entries)
 	if err == nil && len(setup.Problems) > 0 {

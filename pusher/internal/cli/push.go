@@ -56,7 +56,7 @@ func (a *app) pushCommand() *cobra.Command {
 				return badUsage("--full ships every row, so it takes no range: leave out --full, or --from and --to")
 			}
 			if options.Follow && (ranged || options.Full || options.Confirm || options.DryRun || w.wait) {
-				return badUsage("--follow takes no other flag: run the single push first, then `waybill push --follow`")
+				return badUsage("--follow cannot be combined with a flag for a single push: run the single push first, then `waybill push --follow`")
 			}
 			options.Wait = w.duration()
 			options.Now = len(names) > 0 || ranged || options.Full || options.Confirm

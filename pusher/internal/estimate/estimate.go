@@ -15,6 +15,8 @@ type Batch struct {
 	Manifest batch.Manifest
 	// Rows is how many it would ship, at most BatchRows at a time.
 	Rows, BatchRows int64
+	// Divisions is the most batches that they could be divided into, if that is more than one.
+	Divisions int64
 	// Previous is the table's last batch, or nil.
 	Previous *batch.Manifest
 	// HasMarks says that the final table has marked rows, or will once the waiting batches are applied.
@@ -43,7 +45,7 @@ func (b Batch) Cost(ctx context.Context, table source.Table) (Cost, error) {
 	if err != nil {
 		return Cost{}, err
 	}
-	batches := max(1, min(int64(len(shipped)), (b.Rows+b.BatchRows-1)/b.BatchRows))
+	batches := max(1, min(b.Divisions, (b.Rows+b.BatchRows-1)/b.BatchRows))
 	work := bill.Work{
 		Row:         size.RowSize,
 		Rows:        float64(b.Rows),

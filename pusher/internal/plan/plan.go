@@ -46,6 +46,8 @@ type Policy struct {
 	RecheckAllBelow int64
 	// Captured says that a change stream keeps the shipped windows up to date, and has written to the pending ones too.
 	Captured bool
+	// RecheckAtEnd has the batch that takes the last pending window take every other's changed rows too.
+	RecheckAtEnd bool
 	// MaySketch lets the batch sketch keys rather than list them.
 	MaySketch bool
 	// Unbounded plans all that is pending as one batch, and stamps every window of it.
@@ -102,15 +104,28 @@ func Make(ctx context.Context, table source.Differ, request Request) (Plan, erro
 	if err != nil {
 		return Plan{}, err
 	}
-	if more {
+	switch {
+	case more:
 		err = p.makeRoomForPending(ctx)
-	} else {
+	case request.RecheckAtEnd:
+		err = p.recheckTheRest(ctx)
+	default:
 		err = p.releaseHeld(ctx)
 	}
 	if err != nil {
 		return Plan{}, err
 	}
 	return p.result(more), nil
+}
+
+// recheckTheRest forces into the batch the windows that it does not have yet.
+func (p *planner) recheckTheRest(ctx context.Context) error {
+	rest := where(p.windows, func(c *candidate) bool { return !c.chosen })
+	for _, c := range rest {
+		c.forced = true
+	}
+	_, err := p.fill(ctx, rest)
+	return err
 }
 
 // makeRoomForPending adds pending windows to a batch that changes alone have filled.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"waybill.invalid/pusher/internal/plan"
 	"waybill.invalid/pusher/internal/selection"
@@ -182,5 +183,32 @@ func TestACommitThatGivesWayIsTriedAgain(t *testing.T) {
 	f.copy(Options{})
 	if !gaveWay.Load() {
 		t.Error("no manifest was seen")
+	}
+}
+
+func TestInsertsOnlyFindsARowThatMovesDuringItsFirstLoad(t *testing.T) {
+	f := newFixture(t, "mode: cdc, inserts_only: true")
+	f.config.BatchRows = 10
+	p := f.pusher()
+	g := newCapturedGroup(p, []*table{newTable(p, f.entries()[0], Options{})}, Options{})
+	if !g.runOnce(t.Context()) {
+		t.Fatal("the load has taken one batch")
+	}
+	f.db.Rekey("t", 3, 103)
+	f.copy(Options{})
+}
+
+func TestRetiringACapturedTableIsAGapAndEndsItsChangelog(t *testing.T) {
+	f := newFixture(t, "mode: cdc, changelog: true")
+	f.copy(Options{})
+	f.update(3)
+	f.db.Drop("t")
+	f.wantRefused(Options{}, "its changes since the last push would be lost")
+	if m := f.copy(Options{Confirm: true})[0]; !m.Gap {
+		t.Errorf("no alert would tell of the update: %+v", m)
+	}
+	log := f.state("t" + schema.ChangelogSuffix)
+	if health := batch.Judge(log.Heartbeat, log.Progress, time.Now().Add(24*time.Hour)); health.Bad() {
+		t.Errorf("a day later the changelog is %+v", health)
 	}
 }

@@ -18,8 +18,8 @@ type committer interface {
 	export(ctx context.Context, t *table, p plan.Plan) (source.Totals, error)
 	// exportWhole reads all rows into them. Probed, if set, is what an earlier reading has found.
 	exportWhole(ctx context.Context, t *table, probed *source.Totals) (source.Totals, error)
-	// prepare is the last look at a batch of so many rows before its snapshot ends.
-	prepare(ctx context.Context, t *table, m batch.Manifest, rows int64) error
+	// prepare is the last look at a batch before its snapshot ends.
+	prepare(ctx context.Context, t *table, m batch.Manifest, r reading) error
 	// commit makes the batch the table's newest.
 	commit(ctx context.Context, t *table, m *batch.Manifest) error
 	saveHeartbeat(ctx context.Context, target string, beat batch.Heartbeat) error

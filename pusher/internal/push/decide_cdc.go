@@ -19,6 +19,9 @@ func (s situation) addCopy(i *intent) {
 		// Rows of the batches that this one replaces may have gone unseen.
 		i.replacement.noRowsLost = false
 	}
+	// Under `inserts_only`, nothing else finds a row that a new key has moved to a window which was copied earlier.
+	// An audit's repair is spared that, as it would ship every row inserted since the first load.
+	i.request.RecheckAtEnd = s.entry.InsertsOnly && len(s.visit.asked.Repair) == 0
 	needsCopy := !s.resumes || s.changedSilently || s.table.ReadsDifferently || i.replaces()
 	if needsCopy && i.request.Windows != nil {
 		i.copyAfresh()

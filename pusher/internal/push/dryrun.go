@@ -5,6 +5,7 @@ import (
 
 	"waybill.invalid/pusher/internal/estimate"
 	"waybill.invalid/pusher/internal/plan"
+	"waybill.invalid/pusher/internal/problem"
 	"waybill.invalid/pusher/internal/source"
 	"waybill.invalid/shared/batch"
 	"waybill.invalid/shared/store"
@@ -27,10 +28,11 @@ func (dryRun) exportWhole(ctx context.Context, t *table, probed *source.Totals) 
 	return t.probe(ctx)
 }
 
-func (d dryRun) prepare(ctx context.Context, t *table, m batch.Manifest, rows int64) error {
+func (d dryRun) prepare(ctx context.Context, t *table, m batch.Manifest, read reading) error {
 	planned := estimate.Batch{
 		Manifest:  m,
-		Rows:      rows,
+		Rows:      read.rows,
+		Divisions: read.divisions,
 		BatchRows: d.pusher.Config.BatchRows,
 		Previous:  t.state.Previous,
 		HasMarks:  t.situation().hasMarks(),
@@ -46,7 +48,7 @@ func (d dryRun) prepare(ctx context.Context, t *table, m batch.Manifest, rows in
 		*r = Result{Table: r.Table, Target: r.Target, Outcome: r.Outcome}
 	}
 	r.Batches += cost.Batches
-	r.Rows += rows
+	r.Rows += read.rows
 	r.Bytes += cost.Bytes
 	r.Unfit += cost.Unfit
 	r.Billed += cost.Billed
@@ -55,6 +57,8 @@ func (d dryRun) prepare(ctx context.Context, t *table, m batch.Manifest, rows in
 
 func (dryRun) commit(_ context.Context, t *table, m *batch.Manifest) error {
 	t.result.Outcome = Planned
+	// A retirement has no rows to estimate.
+	t.result.Batches = max(1, t.result.Batches)
 	t.result.Windows += len(m.Windows.Shipped())
 	return nil
 }
@@ -74,6 +78,8 @@ func (dryRun) await(context.Context, *table) error { return nil }
 // readOnlyStream is a change stream that is left where it stands.
 type readOnlyStream struct{ source.Stream }
 
-func (readOnlyStream) Renew(context.Context) error { return source.ErrStreamLost }
+func (readOnlyStream) Renew(context.Context) error {
+	return problem.Wrap(source.ErrStreamLost, "a real push makes a new one and reloads its tables, which a dry run cannot estimate")
+}
 
 func (readOnlyStream) Confirm(context.Context, []batch.Offset) error { return nil }

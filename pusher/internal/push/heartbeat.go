@@ -54,7 +54,7 @@ func (t *table) record(ctx context.Context, failure error) bool {
 	saves := loaded && t.ownsTarget() && !errors.Is(t.work.err, config.ErrUsage)
 	var saveErr error
 	if saves {
-		saveErr = t.committer.saveHeartbeat(ctx, t.entry.Target, t.heartbeat())
+		saveErr = errors.Join(t.committer.saveHeartbeat(ctx, t.entry.Target, t.heartbeat()), t.retireChangelog(ctx))
 	}
 	if saveErr != nil && ctx.Err() != nil {
 		saveErr = ErrStopped

@@ -281,3 +281,17 @@ func TestALaterVisitKeepsWhatWasAskedUntilItIsDone(t *testing.T) {
 		}
 	}
 }
+
+func TestADryRunCountsTheBatches(t *testing.T) {
+	for _, settings := range []string{"", "mode: cdc, inserts_only: true", "mode: cdc, cursor: place"} {
+		f := newFixture(t, settings)
+		for _, options := range []Options{{}, {Full: true}} {
+			dry := options
+			dry.DryRun = true
+			planned := f.push(dry, Planned)
+			if shipped := len(f.copy(options)); planned.Batches != shipped {
+				t.Errorf("{%s} with %+v: %d batches were planned, and %d shipped", settings, options, planned.Batches, shipped)
+			}
+		}
+	}
+}

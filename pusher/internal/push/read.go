@@ -26,6 +26,8 @@ type reading struct {
 	rowsLeft bool
 	// rows counts those that are shipped.
 	rows int64
+	// divisions counts the shipped windows that could as well have gone in batches of their own.
+	divisions int64
 
 	// These are as in batch.Manifest.
 	unfit           int64
@@ -55,6 +57,7 @@ func (t *table) readWindows(ctx context.Context) (reading, error) {
 		}
 	}
 	outcome := p.Outcome(totals.Deltas)
+	unforced := outcome.Windows.Shipped().Where(func(w batch.Window) bool { return !w.OverlapsAny(i.request.Forced) })
 	return reading{
 		idle:           idle,
 		windows:        outcome.Windows,
@@ -62,6 +65,7 @@ func (t *table) readWindows(ctx context.Context) (reading, error) {
 		held:           p.Held,
 		rowsLeft:       !outcome.ForcedIntact,
 		rows:           totals.Rows,
+		divisions:      int64(len(unforced)),
 		unfit:          totals.Unfit,
 		extraScanSpans: outcome.ExtraScanSpans,
 		repair:         outcome.Repair,
@@ -138,7 +142,7 @@ func (t *table) finalize(ctx context.Context, r reading) error {
 	if err := errors.Join(m.Validate(), m.CheckCounts()); err != nil {
 		return err
 	}
-	if err := t.committer.prepare(ctx, t, m, r.rows); err != nil {
+	if err := t.committer.prepare(ctx, t, m, r); err != nil {
 		return err
 	}
 	t.ready(r)

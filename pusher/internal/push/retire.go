@@ -1,10 +1,13 @@
 package push
 
 import (
+	"context"
 	"fmt"
 	"time"
 
+	"waybill.invalid/pusher/internal/state"
 	"waybill.invalid/shared/batch"
+	"waybill.invalid/shared/schema"
 )
 
 // retire readies the batch that empties a table which has vanished from the source, once a person has confirmed it.
@@ -15,7 +18,11 @@ func (t *table) retire() {
 		return
 	}
 	if !t.state.Heartbeat.Retired && !t.visit.asked.Confirm {
-		t.work.fail(t.needsConfirming("the table has vanished from the source, and all its rows would count as deleted"))
+		change := "the table has vanished from the source, and all its rows would count as deleted"
+		if previous.Origin.Offset != nil {
+			change += "; its changes since the last push would be lost"
+		}
+		t.work.fail(t.needsConfirming(change))
 		return
 	}
 	now := time.Now().UTC()
@@ -37,6 +44,8 @@ func decideRetirement(s situation) intent {
 	i.deletes = previous.Deletes
 	i.history = previous.History
 	i.mergeEvery = 0
+	// Without the table, the changes that wait in the stream cannot be read.
+	i.gap = previous.Origin.Offset != nil && !s.state.Heartbeat.Retired
 	i.origin = previous.Origin
 	// A table that returns is shipped again.
 	i.origin.Definition = ""
@@ -53,4 +62,18 @@ func decideRetirement(s situation) intent {
 		}
 	}
 	return i
+}
+
+// retireChangelog keeps the changelog of a retired table, which no push visits, from turning stale.
+func (t *table) retireChangelog(ctx context.Context) error {
+	if !t.state.Heartbeat.Retired || !t.entry.Changelog {
+		return nil
+	}
+	target := t.entry.Target + schema.ChangelogSuffix
+	log, err := state.Load(ctx, t.pusher.Bucket, target)
+	if err != nil || log.Heartbeat.Retired || log.Previous == nil || !log.Previous.Table.IsChangelog() {
+		return err
+	}
+	log.Heartbeat.Retired = true
+	return t.committer.saveHeartbeat(ctx, target, log.Heartbeat)
 }

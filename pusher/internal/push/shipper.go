@@ -50,7 +50,7 @@ func (s shipper) exportWhole(ctx context.Context, t *table, probed *source.Total
 }
 
 // prepare keeps a commit that a crash could undo out of BigQuery.
-func (shipper) prepare(ctx context.Context, t *table, _ batch.Manifest, _ int64) error {
+func (shipper) prepare(ctx context.Context, t *table, _ batch.Manifest, _ reading) error {
 	return t.work.source.AwaitDurable(ctx)
 }
 

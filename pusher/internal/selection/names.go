@@ -87,6 +87,9 @@ func Named(entries []Entry, names []string) ([]Entry, error) {
 	var chosen []int
 	for _, name := range names {
 		found := labels.Find(name)
+		if len(found) == 0 && strings.Contains(name, "*") {
+			return nil, problem.New(fmt.Sprintf("%q matches no table of the config", name), "correct the pattern")
+		}
 		if len(found) == 0 {
 			return nil, problem.New(fmt.Sprintf("%q is not a table of the config", name), "correct the name, or add it under `tables:`")
 		}

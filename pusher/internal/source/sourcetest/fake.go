@@ -53,6 +53,8 @@ type change struct {
 	table string
 	op    record.Op
 	row   Row
+	// update says that the change is half of an update of a key.
+	update bool
 }
 
 func (c contents) clone() contents {
@@ -111,6 +113,16 @@ func (f *Fake) Truncate(table string) {
 // SetUpStream implements Database. The fake's stream has every table.
 func (*Fake) SetUpStream(string, []selection.Entry) {}
 
+// Rekey updates a row's ID.
+func (f *Fake) Rekey(table string, from, to int64) {
+	var row Row
+	f.locked(func() { row = f.tables[table].rows[from].Row })
+	moved := row
+	moved.ID = to
+	tx := fakeTransaction{db: f, changes: []change{{table, record.Delete, row, true}, {table, record.Put, moved, true}}}
+	tx.Commit()
+}
+
 // Rows returns a table's rows, in order.
 func (f *Fake) Rows(table string) []Row {
 	var rows []Row
@@ -161,13 +173,13 @@ type fakeTransaction struct {
 
 func (tx *fakeTransaction) Put(table string, rows ...Row) {
 	for _, row := range rows {
-		tx.changes = append(tx.changes, change{table, record.Put, row})
+		tx.changes = append(tx.changes, change{table: table, op: record.Put, row: row})
 	}
 }
 
 func (tx *fakeTransaction) Delete(table string, ids ...int64) {
 	for _, id := range ids {
-		tx.changes = append(tx.changes, change{table, record.Delete, Row{ID: id, Place: Null}})
+		tx.changes = append(tx.changes, change{table: table, op: record.Delete, row: Row{ID: id, Place: Null}})
 	}
 }
 

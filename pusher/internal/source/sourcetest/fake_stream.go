@@ -164,7 +164,8 @@ func (f *fakeFeed) changes() []change {
 	var changes []change
 	for _, commit := range f.table.snapshot.commits[f.since.LSN-1:] {
 		for _, c := range commit.changes {
-			if c.table == f.table.entry.Relation && (c.op != record.Delete || !f.table.entry.InsertsOnly) {
+			ignored := f.table.entry.InsertsOnly && (c.update || c.op == record.Delete)
+			if c.table == f.table.entry.Relation && !ignored {
 				changes = append(changes, c)
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"waybill.invalid/pusher/internal/problem"
@@ -38,7 +39,8 @@ func describeServer(ctx context.Context, r *pg.Reader) (server, error) {
 
 // Inspect compares the database with what the config's `cdc` entries need. It only reads.
 func Inspect(ctx context.Context, db *pg.DB, bucket string, entries []selection.Entry) (Setup, error) {
-	entries = selection.Captured(entries)
+	// A table that has vanished needs nothing, and must not hold the others up.
+	entries = slices.DeleteFunc(selection.Captured(entries), func(e selection.Entry) bool { return errors.Is(e.Err, selection.ErrVanished) })
 	if len(entries) == 0 {
 		return Setup{}, nil
 	}
