@@ -68,6 +68,8 @@ func (g *group) attempt(ctx context.Context) error {
 	for _, t := range g.tables {
 		t.commit(ctx)
 		t.discard(ctx)
+		// A run of many tables would otherwise keep every snapshot's memory to its end.
+		t.work.source = nil
 	}
 	return err
 }
