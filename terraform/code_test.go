@@ -102,6 +102,9 @@ func text(expr ast.Expr, logConstants map[string]string) string {
 		if value, err := strconv.Unquote(expr.Value); err == nil {
 			return value
 		}
+	case *ast.Ident:
+		// Package logs names its own constants without its name.
+		return logConstants[expr.Name]
 	case *ast.SelectorExpr:
 		if lastName(expr.X) == "logs" {
 			return logConstants[expr.Sel.Name]

@@ -13,7 +13,7 @@ func TestEnvironmentMatchesTheCode(t *testing.T) {
 	code := readFunctions(t)
 	set := matches(t, `(?m)^ +([A-Z][A-Z_]+) += `, read(t, "*.tf"))
 	// These are the calls by which functions/deployment.go reads a variable.
-	used := code.firstArgs("Getenv", "required", "duration")
+	used := code.firstArgs("Getenv", "getenv", "required", "duration")
 	for _, name := range set {
 		if !slices.Contains(used, name) {
 			t.Errorf("the module sets %s, which the functions do not read", name)

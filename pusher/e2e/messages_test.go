@@ -115,7 +115,7 @@ func TestEveryCommandTakesPatterns(t *testing.T) {
 			}
 			wantRows(t, command+" "+pattern, got, strings.Fields(want))
 		}
-		wantExit(t, r.Run(append(strings.Fields(command), "none.*")...), 2, `"none.*" is not a table`)
+		wantExit(t, r.Run(append(strings.Fields(command), "none.*")...), 2, `"none.*" matches no table`)
 	}
 	wantPrinted(t, r.Run("report", "sales.*", "--json"), 0, `"tables": 2`)
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"sync"
 	"testing"
 
 	"waybill.invalid/pusher/internal/source/sourcetest"
@@ -25,8 +26,10 @@ type function struct {
 	// beforeAnswer, if set, sees each request and may change its answer. Requests are numbered from 1.
 	beforeAnswer func(number int, answer *batch.Answer)
 
-	requests []batch.Audit
-	held     map[string][]sourcetest.Record
+	// answering lets a test that does not wait for its answer outlast it.
+	answering sync.WaitGroup
+	requests  []batch.Audit
+	held      map[string][]sourcetest.Record
 	// writtenBy holds, by key, the last batch that wrote the row.
 	writtenBy map[int64]int64
 }
@@ -62,6 +65,8 @@ func (f *function) applyBatches() {
 }
 
 func (f *function) answer(ref batch.AuditRef) {
+	f.answering.Add(1)
+	defer f.answering.Done()
 	ctx := f.t.Context()
 	request, _, err := f.bucket.Audit(ctx, ref)
 	sourcetest.Must(f.t, err)

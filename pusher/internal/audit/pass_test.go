@@ -243,6 +243,7 @@ func TestSignalLeavesNothingBehind(t *testing.T) {
 	defer signal()
 	r.function.beforeAnswer = func(int, *batch.Answer) { signal() }
 	result := r.newAuditor(Options{}).Run(ctx, []selection.Entry{r.entry})[0]
+	r.function.answering.Wait()
 	wantFailure(t, result, "stopped before it was done")
 	r.wantNoRequests()
 	r.wantNoAuditParts()

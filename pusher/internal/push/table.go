@@ -194,6 +194,6 @@ func (t *table) situation() situation {
 		backlog:    t.backlog,
 		table:      t.work.description,
 		continuity: t.state.Continuity(t.work.description.Moment),
-		takesOver:  !t.ownsTarget(),
+		takesOver:  t.state.CheckOwner(*t.identity, t.entry.Name) != nil,
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"waybill.invalid/pusher/internal/selection"
 )
@@ -12,6 +13,9 @@ import (
 type UnknownError struct{ Name string }
 
 func (u UnknownError) Error() string {
+	if strings.Contains(u.Name, "*") {
+		return fmt.Sprintf("%q matches no table of the config that has been pushed: run `waybill status` to see the names", u.Name)
+	}
 	return fmt.Sprintf("%q is not a table of the config, or its pattern has not pushed it yet: "+
 		"run `waybill status` to see the names", u.Name)
 }
